@@ -3,49 +3,74 @@
 The error has two families of streams that show it, and the nearest objective that can be learned.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from objectives.building import NEAREST_GAMMA
 from objectives.rewards import discounted_reward, reach
-from type2 import InvalidInput, Machine, NotContinuous, Q, Stream, subsets
+from type2 import InvalidInput, Machine, NotContinuous, Stream, subsets
 from type2.streams import spell_letter
-
-_GAMMA = Q("0.99")
 
 
 def eventually(name: str = "a") -> NoReturn:
     """``F a``, undiscounted reachability: 1 if ``name`` ever holds."""
-    nearest = reach(gamma=_GAMMA).on(lambda letter: name in letter, alphabet=subsets(name))
+    nearest = reach(gamma=NEAREST_GAMMA).on(lambda letter: name in letter, alphabet=subsets(name))
     advice = "discounted reachability, objectives.reach(gamma=...)"
     raise _refusal(f"F {name}", (frozenset(), 0), (frozenset([name]), 1), nearest, advice)
 
 
 def always(name: str = "a") -> NoReturn:
     """``G a``: 1 if ``name`` holds at every step."""
-    nearest = 1 - reach(gamma=_GAMMA).on(lambda letter: name not in letter, alphabet=subsets(name))
+    nearest = 1 - reach(gamma=NEAREST_GAMMA).on(
+        lambda letter: name not in letter, alphabet=subsets(name)
+    )
     advice = "discounted safety, 1 - objectives.reach(gamma=...) of a violation"
     raise _refusal(f"G {name}", (frozenset([name]), 1), (frozenset(), 0), nearest, advice)
 
 
 def infinitely_often(name: str = "a") -> NoReturn:
     """``GF a``: 1 if ``name`` holds again and again."""
-    visits = discounted_reward(gamma=_GAMMA).on(
+    visits = discounted_reward(gamma=NEAREST_GAMMA).on(
         lambda letter: name in letter, alphabet=subsets(name)
     )
     advice = "the discounted frequency, (1 - gamma) * objectives.discounted_reward(gamma=...)"
     raise _refusal(
-        f"GF {name}", (frozenset([name]), 1), (frozenset(), 0), (1 - _GAMMA) * visits, advice
+        f"GF {name}", (frozenset([name]), 1), (frozenset(), 0), (1 - NEAREST_GAMMA) * visits, advice
     )
 
 
 def limit_average_reward(*, rewards: Iterable[Any] = (0, 1)) -> NoReturn:
     """The limit inferior of the mean of the first n rewards."""
-    nearest = (1 - _GAMMA) * discounted_reward(rewards=rewards, gamma=_GAMMA)
+    nearest = (1 - NEAREST_GAMMA) * discounted_reward(rewards=rewards, gamma=NEAREST_GAMMA)
     low, high = min(nearest.alphabet), max(nearest.alphabet)
     if low == high:
         raise InvalidInput("With no reward but 0 there is nothing to average. List the rewards.")
     advice = "the discounted average, (1 - gamma) * objectives.discounted_reward(gamma=...)"
     raise _refusal("Limit-average reward", (low, low), (high, high), nearest, advice)
+
+
+def appendix_e(*, gamma: Any = NEAREST_GAMMA) -> NoReturn:
+    """Learnable, yet not continuous: a reconstruction of the paper's Appendix E.
+
+    It is ``discounted_reward``, but for one stream that is worth -1: 1, 0, 1, 0, 0, 1, 0, 0, 0, ...
+    Under a policy with finite memory, a finite environment gives that stream with probability 0.
+    So a certificate for the error's ``nearest`` holds for this objective too.
+    """
+    nearest = discounted_reward(gamma=gamma)
+    exception = Stream.tabulate(lambda k: int(math.isqrt(8 * k + 9) ** 2 == 8 * k + 9))
+
+    def families(k: int) -> tuple[Stream[Any], Stream[Any]]:
+        return exception, Stream.lasso(exception[:k], [0])
+
+    raise NotContinuous(
+        "The objective of Appendix E is not continuous, so no program computes it: the stream "
+        "1, 0, 1, 0, 0, 1, ... is worth -1, but any other is worth 0 or more, however long they "
+        "agree. It is learnable all the same: a certificate for objectives.discounted_reward holds "
+        "for it too.",
+        families,
+        nearest,
+    )
 
 
 def _refusal(

@@ -1,11 +1,14 @@
-"""The classic objectives, whose letters are the rewards (Section 2.5)."""
+"""Objectives whose letters are the rewards: those of Section 2.5, and their relatives."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from type2 import Machine, Q, recurrence
+from gmpy2 import mpq
+
+from objectives.building import discounted_by
+from type2 import InvalidInput, Machine, Q, recurrence
 from type2.alphabets import Alphabet
-from type2.rationals import discount_factor, named, natural
+from type2.rationals import decimal_text, discount_factor, named, natural, two_to
 
 
 def discounted_reward(*, rewards: Iterable[Any] = (0, 1), gamma: Any) -> Machine:
@@ -42,6 +45,62 @@ def reach(*, gamma: Any) -> Machine:
         return at_goal, 0 if at_goal else gamma, state
 
     return reach
+
+
+def general_discounting(
+    weight: Callable[[int], Any], *, tail: Callable[[int], Any], rewards: Iterable[Any] = (0, 1)
+) -> Machine:
+    """The sum of ``weight(k) * w[k]``, for weights of 0 or more. The letter 0 is always admitted.
+
+    ``tail(k)`` is at least the sum of the weights from k on, and tends to 0. It is trusted.
+    """
+    if not callable(weight) or not callable(tail):
+        raise InvalidInput(
+            "The weight and its tail are functions of the step k. For example, give "
+            "lambda k: Q(1, (k + 1) * (k + 2)), tail=lambda k: Q(1, k + 1)."
+        )
+    letters = _with_zero(rewards)
+    low, high = min(letters), max(letters)
+
+    def rest(k: int) -> mpq:
+        given = tail(k)
+        return Q(given) * (1 + two_to(-30) * isinstance(given, float))  # It may be rounded down.
+
+    @recurrence(alphabet=letters, start=0, bound=lambda k: (low * rest(k), high * rest(k)))
+    def general_discounting(k: int, reward: Any) -> Any:
+        if not 0 <= (factor := Q(weight(k))) <= rest(k):
+            raise ValueError(f"weight({k}) is {decimal_text(factor)}, outside [0, tail({k})]")
+        return factor * reward, 1, k + 1
+
+    return general_discounting
+
+
+def maximum_reward(
+    *, rewards: Iterable[Any] = (0, 1), gamma: Any = 1, horizon: int | None = None
+) -> Machine:
+    """The supremum of ``gamma**k * w[k]``, over all k or those below ``horizon``.
+
+    The letter 0 is always admitted. With neither a discount nor a horizon it is not continuous.
+    """
+    letters = _with_zero(rewards)
+    steps, top = None if horizon is None else natural("horizon", horizon, least=1), max(letters)
+
+    def make(gamma: mpq) -> Machine:
+        # The state is the record so far, in the units of this step, and the steps left.
+        @recurrence(alphabet=letters, start=(None, steps))
+        def maximum_reward(state: tuple[Any, Any], reward: mpq) -> Any:
+            record, left = state
+            gain = reward if record is None else max(0, reward - record)
+            best = reward if record is None else record + gain
+            if not gamma:
+                return best if left == 1 else max(best, 0), 0, None
+            if left == 1 or best >= gamma * top:
+                return gain, 0, None
+            return gain, gamma, (best / gamma, left and left - 1)
+
+        return maximum_reward
+
+    return discounted_by(gamma, make)
 
 
 def _with_zero(rewards: Iterable[Any]) -> list[Any]:

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ def corpus():
     if not folder.is_dir():
         pytest.skip("needs other tools' files in ../shared/corpus, which are not distributed")
     return folder
+
+
+@pytest.fixture
+def spot():
+    if not shutil.which("autfilt"):
+        pytest.skip("needs Spot's programs, which conda-forge has: see docs/architecture.md")
 
 
 @pytest.fixture

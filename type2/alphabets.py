@@ -49,7 +49,7 @@ class Alphabet:
         """The position of the letter that ``letter`` stands for."""
         with suppress(KeyError, TypeError):
             return self._indices[letter]
-        key = letter if self.propositions is None else self._mentioned(letter, self.propositions)
+        key = letter if self.propositions is None else names_in(letter, self.propositions)
         with suppress(KeyError, TypeError, InvalidInput):
             return self._indices[_identity(key)]
         raise InvalidInput(
@@ -67,22 +67,23 @@ class Alphabet:
         """The position of the letter for "nothing happens": 0, the empty set, or else the first."""
         return self._indices.get(0, self._indices.get(frozenset(), 0))
 
-    @staticmethod
-    def _mentioned(letter: Any, propositions: frozenset[str]) -> frozenset[str]:
-        if isinstance(letter, str):
-            if len(letter) > 1 and letter not in propositions and set(letter) <= propositions:
-                raise InvalidInput(
-                    f"The letter {brief(letter)} would be read as one name. For several names, "
-                    f"give a collection such as {spell_letter(frozenset(letter))}."
-                )
-            return propositions & {letter}
-        if isinstance(letter, Mapping) or not _are_names(letter):
+
+def names_in(letter: Any, propositions: frozenset[str]) -> frozenset[str]:
+    """Those of ``propositions`` that hold in a letter: a collection of names, or one name."""
+    if isinstance(letter, str):
+        if len(letter) > 1 and letter not in propositions and set(letter) <= propositions:
             raise InvalidInput(
-                f"The letter {brief(letter)} is not in the alphabet, whose letters are sets of "
-                f"the names {spell(sorted(propositions))}. Give the names that hold: a set of "
-                "them, one name, or an empty set."
+                f"The letter {brief(letter)} would be read as one name. For several names, "
+                f"give a collection such as {spell_letter(frozenset(letter))}."
             )
-        return propositions.intersection(letter)
+        return propositions & {letter}
+    if isinstance(letter, Mapping) or not _are_names(letter):
+        raise InvalidInput(
+            f"The letter {brief(letter)} is not in the alphabet, whose letters are sets of "
+            f"the names {spell(sorted(propositions))}. Give the names that hold: a set of "
+            "them, one name, or an empty set."
+        )
+    return propositions.intersection(letter)
 
 
 def subsets(*names: str) -> Alphabet:

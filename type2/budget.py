@@ -35,6 +35,7 @@ class Budget:
         self.spent = 0
         self.task = "running the objective"
         self.remedy = "Check that the program halts on every stream"
+        self.advice = ""
         self.fitting_epsilon: Any = None
         self._began = time.monotonic()
 
@@ -62,7 +63,7 @@ class Budget:
     def exceeded(self, option: str, limit: str) -> BudgetExceeded:
         error = BudgetExceeded(
             f"The budget {option}={limit} ran out while {self.task}. "
-            f"{self.remedy}, or raise {option}."
+            f"{self.remedy}, or raise {option}.{self.advice}"
         )
         error.fitting_epsilon = self.fitting_epsilon
         return error

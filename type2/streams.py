@@ -67,8 +67,8 @@ class Stream(Generic[T]):
         raise Undecidable("`x in w` may search for ever. Search a prefix, as in `x in w[:n]`.")
 
     def __repr__(self) -> str:
-        if isinstance(self._cell, _Lasso) and (self._offset, self._stride) == (0, 1):
-            return f"Stream.lasso({spell(self._cell.prefix)}, {spell(self._cell.cycle)})"
+        if is_lasso(self):
+            return "Stream.lasso({}, {})".format(*map(spell, lasso_parts(self)))
         return "Stream(...)"
 
 
@@ -77,6 +77,10 @@ def view(cell: Callable[[int], T], offset: int = 0, stride: int = 1) -> Stream[T
     stream: Stream[T] = Stream.__new__(Stream)
     stream._cell, stream._offset, stream._stride = cell, offset, stride
     return stream
+
+
+def is_lasso(stream: Stream[Any]) -> bool:
+    return isinstance(stream._cell, _Lasso) and (stream._offset, stream._stride) == (0, 1)
 
 
 def lasso_parts(stream: Stream[T]) -> tuple[tuple[T, ...], tuple[T, ...]]:

@@ -22,19 +22,17 @@ _EXIT_CODES = {
 }
 
 
+@arguments.takes_objective
 def check(
     objective: arguments.Objective,
     precision: Annotated[int, typer.Option(help="Compare the answers at n up to this.")] = 8,
-    gamma: arguments.Gamma = None,
-    rewards: arguments.Rewards = None,
-    horizon: arguments.Horizon = None,
     timeout: arguments.Timeout = 10,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
 ) -> None:
     """Is it computable? Exits with 0 proved, 4 consistent, 5 refuted or 3 unknown."""
     try:
-        f = arguments.find_objective(objective, gamma, rewards, horizon)
+        f = objective()
     except type2.NotContinuous as error:
         report = discontinuity(error)
     else:
@@ -43,19 +41,17 @@ def check(
     raise typer.Exit(_EXIT_CODES[report.verdict])
 
 
+@arguments.takes_objective
 def modulus(
     objective: arguments.Objective,
     epsilon: arguments.Epsilon = "0.01",
     method: Annotated[str, typer.Option(help="reads, enumerate or values.")] = "reads",
-    gamma: arguments.Gamma = None,
-    rewards: arguments.Rewards = None,
-    horizon: arguments.Horizon = None,
     timeout: arguments.Timeout = TIMEOUT,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
 ) -> None:
     """Find how many letters settle an objective's value to within epsilon."""
-    f = arguments.find_objective(objective, gamma, rewards, horizon)
+    f = objective()
     letters = type2.modulus(f, epsilon, method=method, timeout=timeout, max_size=max_size)
     if as_json:
         print(
@@ -65,14 +61,12 @@ def modulus(
         print(f"Streams that share {letters} letters differ by at most {epsilon}.")
 
 
+@arguments.takes_objective
 def show(
     objective: arguments.Objective,
     epsilon: arguments.Epsilon = "0.01",
     table: Annotated[bool, typer.Option("--table", help="List the edges, however many.")] = False,
     dot: Annotated[bool, typer.Option("--dot", help="Print only Graphviz text.")] = False,
-    gamma: arguments.Gamma = None,
-    rewards: arguments.Rewards = None,
-    horizon: arguments.Horizon = None,
     timeout: arguments.Timeout = TIMEOUT,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
@@ -80,7 +74,7 @@ def show(
     """Say how an objective's automaton is obtained and how large it is, and list a small one."""
     if table + dot + as_json > 1:
         raise type2.InvalidInput("--table, --dot and --json exclude each other. Give one.")
-    f = arguments.find_objective(objective, gamma, rewards, horizon)
+    f = objective()
     automaton = f.automaton(epsilon, timeout=timeout, max_size=max_size)
     if dot:
         print(automaton.to_graphviz())

@@ -1,7 +1,10 @@
 """How the command line names an objective."""
 
 import contextlib
+import functools
 import inspect
+import os
+import re
 import runpy
 import sys
 from collections.abc import Callable
@@ -14,62 +17,135 @@ import objectives
 from type2 import Error, InvalidInput, Machine
 from type2.errors import brief, raised
 from type2.machines.machine import require_machine
+from type2.text import read_text
 
 _CATALOGUE: dict[str, Callable[..., Machine]] = {
     "discounted_reward": objectives.discounted_reward,
     "finite_horizon_reward": objectives.finite_horizon_reward,
     "fire_and_goal": objectives.fire_and_goal,
+    "maximum_reward": objectives.maximum_reward,
     "reach": objectives.reach,
     "always": objectives.always,
+    "appendix_e": objectives.appendix_e,
     "eventually": objectives.eventually,
     "infinitely_often": objectives.infinitely_often,
     "limit_average_reward": objectives.limit_average_reward,
 }
 
-Objective = Annotated[
-    str,
-    typer.Argument(help=f"file.py:name, a reward-machine file, or one of {', '.join(_CATALOGUE)}."),
-]
+_READINGS: dict[str, Callable[..., Machine]] = {
+    reading.__name__: reading
+    for reading in (
+        objectives.bozkurt,
+        objectives.hahn,
+        objectives.hasanbeig,
+        objectives.sadigh,
+        objectives.ltl,
+        objectives.bounded_ltl,
+        objectives.ltlf,
+        objectives.gltl,
+        objectives.discounted_ltl,
+        objectives.spectrl,
+    )
+}
+_OF_AUTOMATA = list(_READINGS)[:4]
+_NAME_OR_PATH = re.compile(r"(?![FGX]+[a-z]\w*$)[\w./\\:-]*")
+
+Objective = Callable[[], Machine]  # Building it may raise NotContinuous.
 Epsilon = Annotated[str, typer.Option(metavar="NUMBER", help="The tolerance: 0.01 or 1/100.")]
-Gamma = Annotated[
-    str | None, typer.Option(metavar="NUMBER", help="The discount of a file or a catalogue entry.")
-]
-Rewards = Annotated[
-    str | None, typer.Option(metavar="LIST", help="The rewards that can occur. [default: 0,1]")
-]
-Horizon = Annotated[int | None, typer.Option(help="The horizon of finite_horizon_reward.")]
 Timeout = Annotated[float | None, typer.Option(metavar="SECONDS", help="A limit on time.")]
 MaxSize = Annotated[int, typer.Option(help="A limit on the size of the objective's automaton.")]
 
 
-def find_objective(
-    name: str, gamma: str | None, rewards: str | None, horizon: int | None
-) -> Machine:
-    given = {"gamma": gamma, "rewards": rewards and rewards.split(","), "horizon": horizon}
-    options = {option: value for option, value in given.items() if value is not None}
-    if names_python(name):
+def _option(metavar: str, help: str, *flags: str) -> Any:
+    return Annotated[str | None, typer.Option(*flags, metavar=metavar, help=help)]
+
+
+_ARGUMENT = typer.Argument(
+    help="A formula, a HOA or reward-machine file, file.py:name, or one of "
+    f"{', '.join(_CATALOGUE)}."
+)
+_OPTIONS = {
+    "reading": _option(
+        "NAME",
+        f"How a formula or a HOA file is read: {', '.join(_READINGS)}. "
+        "[default: bozkurt for a file or with a discount, and otherwise ltl]",
+        "--as",
+    ),
+    "gamma": _option("NUMBER", "The discount."),
+    "gamma_accept": _option("NUMBER", "bozkurt's discount on accepting edges."),
+    "jumps": _option("KIND", "hindsight or online. [default: hindsight]"),
+    "zeta": _option("NUMBER", "hahn's chance of going on after an accepting edge."),
+    "mu": _option("NUMBER", "gltl's chance that an operator survives a step."),
+    "pair": _option("INTEGER", "sadigh's Rabin pair."),
+    "rewards": _option("LIST", "The rewards that can occur. [default: 0,1]"),
+    "horizon": _option("INTEGER", "The number of letters that count."),
+}
+
+
+def takes_objective(command: Callable[..., None]) -> Callable[..., None]:
+    """Puts the argument and the options that name an objective for a command's ``objective``."""
+    first, *rest = inspect.signature(command).parameters.values()
+    parameters = [first.replace(annotation=Annotated[str, _ARGUMENT]), *rest]
+    for name, annotation in _OPTIONS.items():
+        parameters.append(first.replace(name=name, annotation=annotation, default=None))
+
+    @functools.wraps(command)
+    def run(objective: str, **options: Any) -> None:
+        given = {name: value for name in _OPTIONS if (value := options.pop(name)) is not None}
+        command(functools.partial(_find, objective, **given), **options)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _find(name: str, reading: str | None = None, **options: Any) -> Machine:
+    if "rewards" in options:
+        options["rewards"] = options["rewards"].split(",")
+    if reading is not None and reading not in _READINGS:
+        raise InvalidInput(f"--as is {brief(reading)}. Use one of {', '.join(_READINGS)}.")
+    is_file = os.path.exists(name)
+    if reading is None and names_python(name):
         return _build(name, lambda: require_machine(load_python(name)), options)
-    if name in _CATALOGUE:
+    if reading is None and name in _CATALOGUE:
         return _build(name, _CATALOGUE[name], options)
-    if Path(name).exists():
-        return _build(
-            name, lambda gamma: objectives.load_reward_machine(name, gamma=gamma), options
+    text = read_text(name) if is_file else name
+    if is_file and (name.lower().endswith("hoa") or "--BODY--" in text):
+        if reading not in (None, *_OF_AUTOMATA):
+            raise InvalidInput(f"{reading} takes a formula. Use --as {' or '.join(_OF_AUTOMATA)}.")
+        return _read_as(reading or "bozkurt", objectives.load_hoa(name), options)
+    if is_file and reading is None and not name.lower().endswith((".ltl", ".ltlf")):
+        return _build(name, functools.partial(objectives.load_reward_machine, name), options)
+    if not is_file and _NAME_OR_PATH.fullmatch(name) and (reading is None or "." in name):
+        raise InvalidInput(
+            f"There is no objective {brief(name)}. Give a formula, the path of a HOA or "
+            f"reward-machine file, file.py:name, or one of {', '.join(_CATALOGUE)}."
         )
-    raise InvalidInput(
-        f"There is no objective {brief(name)}. Give file.py:name, the path of a reward-machine "
-        f"file, or one of {', '.join(_CATALOGUE)}."
-    )
+    if reading is None and "{" in text:
+        raise InvalidInput(
+            "Two logics write discounts in braces. Add --as gltl or --as discounted_ltl."
+        )
+    usual = "ltlf" if name.lower().endswith(".ltlf") else "bozkurt" if options else "ltl"
+    return _read_as(reading or usual, text, options)
+
+
+def _read_as(reading: str, specification: Any, options: dict[str, Any]) -> Machine:
+    return _build(reading, functools.partial(_READINGS[reading], specification), options)
 
 
 def _build(name: str, factory: Callable[..., Machine], options: dict[str, Any]) -> Machine:
     parameters = inspect.signature(factory).parameters
     for option in options:
         if option not in parameters:
-            raise InvalidInput(f"--{option} does not apply to {name}. Leave it out.")
+            raise InvalidInput(f"{_flag(option)} does not apply to {name}. Leave it out.")
     for option, parameter in parameters.items():
         if option not in options and parameter.default is parameter.empty:
-            raise InvalidInput(f"{name} needs a {option}. Add --{option}.")
+            raise InvalidInput(f"{name} needs a {option}. Add {_flag(option)}.")
     return factory(**options)
+
+
+def _flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 def names_python(reference: str) -> bool:

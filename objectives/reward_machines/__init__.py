@@ -1,1 +1,1 @@
-"""Simple reward machines (Definition 4)."""
+"""Reward machines: simple (Definition 4), standard and stochastic."""

@@ -1,6 +1,7 @@
 """Simple reward machines as recurrences."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 from gmpy2 import mpq
@@ -10,6 +11,43 @@ from type2 import InvalidInput, subsets
 from type2.errors import brief
 from type2.machines.recurrence import Recurrence
 from type2.rationals import ZERO, discount_factor, named
+
+
+class Transitions:
+    """Guarded edges. ``read_reward`` checks what an edge pays, and gives it as it is to be kept."""
+
+    def __init__(
+        self,
+        edges: Iterable[Any],
+        start: Hashable,
+        terminal: Any,
+        read_reward: Callable[[Any], Any],
+    ) -> None:
+        if isinstance(terminal, str) or not isinstance(terminal, Iterable):
+            raise InvalidInput(f"terminal is one state. Give a list: [{brief(terminal)}].")
+        ended = set(terminal)
+        self._outgoing: dict[Hashable, list[tuple[Guard, Hashable, Any]]] = {}
+        for source, target, guard, written in map(_checked, edges):
+            reward = read_reward(written)
+            if source not in ended:
+                self._outgoing.setdefault(source, []).append((guard, target, reward))
+        live = [edge for edges in self._outgoing.values() for edge in edges]
+        self.rewards = [reward for _, _, reward in live]
+        self.names = sorted({name for guard, _, _ in live for name in guard.names})
+        if start not in [*self._outgoing, *ended]:
+            raise InvalidInput(
+                f"No edge leaves the initial state {brief(start)}. Add one, or start elsewhere."
+            )
+
+    def is_live(self, state: Hashable) -> bool:
+        return state in self._outgoing
+
+    def follow(self, state: Hashable, letter: frozenset[str]) -> tuple[Hashable, Any]:
+        """The target and the reward of the first edge whose guard holds, or None for both."""
+        for guard, target, reward in self._outgoing.get(state, ()):
+            if guard.holds(letter):
+                return target, reward
+        return None, None
 
 
 class RewardMachine(Recurrence):
@@ -29,36 +67,24 @@ class RewardMachine(Recurrence):
     ) -> None:
         self.gamma = discount_factor("gamma", gamma)
         self.start = start
-        if isinstance(terminal, str) or not isinstance(terminal, Iterable):
-            raise InvalidInput(f"terminal is one state. Give a list: [{brief(terminal)}].")
-        ended = set(terminal)
-        self._outgoing: dict[Hashable, list[tuple[Guard, Hashable, mpq]]] = {}
-        for source, target, guard, reward in map(_checked, edges):
-            if source not in ended:
-                self._outgoing.setdefault(source, []).append((guard, target, reward))
-        live = [edge for edges in self._outgoing.values() for edge in edges]
-        self.max_reward = max((abs(reward) for _, _, reward in live), default=ZERO)
-        names = sorted({name for guard, _, _ in live for name in guard.names})
+        self._transitions = transitions = Transitions(
+            edges, start, terminal, partial(named, "reward")
+        )
+        self.max_reward = max(map(abs, transitions.rewards), default=ZERO)
 
         def reward_machine(state: Hashable, letter: frozenset[str]) -> Any:
             target, reward = self.transition(state, letter)
-            return reward, self.gamma if target in self._outgoing else 0, target
+            return reward, self.gamma if transitions.is_live(target) else 0, target
 
-        super().__init__(reward_machine, subsets(*names), start)
-        if start not in self._outgoing and start not in ended:
-            raise InvalidInput(
-                f"No edge leaves the initial state {brief(start)}. Add one, or start elsewhere."
-            )
+        super().__init__(reward_machine, subsets(*transitions.names), start)
 
     def transition(self, state: Hashable, letter: frozenset[str]) -> tuple[Hashable, mpq]:
         """The next state and the reward. The state after falling off is None."""
-        for guard, target, reward in self._outgoing.get(state, ()):
-            if guard.holds(letter):
-                return target, reward
-        return None, ZERO
+        target, reward = self._transitions.follow(state, letter)
+        return target, ZERO if reward is None else reward
 
 
-def _checked(edge: Any) -> tuple[Hashable, Hashable, Guard, mpq]:
+def _checked(edge: Any) -> tuple[Hashable, Hashable, Guard, Any]:
     try:
         source, target, guard, reward = edge
         hash((source, target))
@@ -69,7 +95,7 @@ def _checked(edge: Any) -> tuple[Hashable, Hashable, Guard, mpq]:
             f"{brief(edge)} is not an edge. Give (from, to, guard, reward), with states that are "
             "hashable and not None."
         )
-    return source, target, Guard(guard), named("reward", reward)
+    return source, target, Guard(guard), reward
 
 
 def fire_and_goal(*, gamma: Any) -> RewardMachine:

@@ -1,5 +1,6 @@
 """The narrow waist: all that analysis and learners see of an objective."""
 
+import operator
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -10,6 +11,7 @@ from type2.alphabets import Alphabet
 from type2.automata import drawing
 from type2.automata.edges import Edge, Rows, follow, lasso_value
 from type2.automata.extremes import extremes
+from type2.automata.jumps import best_on_lasso
 from type2.errors import InvalidInput
 from type2.rationals import bits_for, decimal_text, shorten
 
@@ -27,6 +29,9 @@ class Automaton:
     Its states are ``range(len(automaton))``. The value of a stream is the sum of the rewards on
     its edges, each times the discounts before it. Discounts lie in [0, 1], and multiply to less
     than 1 around every cycle. Get one from ``Machine.automaton``.
+
+    ``jumps[state]`` are edges that read no letter, and that the agent may take before it acts.
+    They form no cycle among themselves. On a given stream, the value is that of the best jumps.
     """
 
     start = 0
@@ -40,14 +45,17 @@ class Automaton:
         bits: int,
         origin: str,
         assumptions: tuple[str, ...] = (),
+        jumps: Rows | None = None,
     ) -> None:
         self.alphabet = alphabet
         self.edges = tuple(map(tuple, edges))
+        self.jumps = tuple(map(tuple, jumps or [()] * len(self.edges)))
+        self.has_jumps = any(self.jumps)
         self.error = error
         self.origin = origin
         self.assumptions = assumptions
         self._bits = bits
-        self._bounds = extremes(self.edges, bits)
+        self._bounds = extremes(list(map(operator.add, self.edges, self.jumps)), bits)
 
     def __len__(self) -> int:
         return len(self.edges)
@@ -57,12 +65,15 @@ class Automaton:
         return self.edges[state][self.alphabet.index(letter)]
 
     def bounds(self, state: int = 0) -> tuple[mpq, mpq]:
-        """An enclosure of the automaton's value from ``state``, over all streams."""
+        """An enclosure of the automaton's value from ``state``, over all streams and jumps."""
         return self._bounds[state]
 
     def repeating(self, letter: Any) -> list[tuple[mpq, mpq]]:
         """For each state, an enclosure of the value of reading ``letter`` for ever."""
         index = self.alphabet.index(letter)
+        if self.has_jumps:
+            best = best_on_lasso(self.edges, self.jumps, [], [index], range(len(self)))
+            return [(value, value) for value in best]
         states, step = range(len(self)), [row[index] for row in self.edges].__getitem__
         lows, highs = (
             follow(states, step, {}, partial(shorten, bits=self._bits, rounding=rounding))
@@ -75,19 +86,22 @@ class Automaton:
         once, repeated = ([self.alphabet.index(x) for x in part] for part in (prefix, cycle))
         if not repeated:
             raise InvalidInput("A lasso's cycle is empty. Give it at least one letter to repeat.")
+        if self.has_jumps:
+            return best_on_lasso(self.edges, self.jumps, once, repeated, [self.start])[0]
         return lasso_value(self.edges, self.start, once, repeated)
 
     def to_table(self) -> str:
         """The edges as aligned text, for reading. Long rationals are shown to six digits."""
-        return drawing.table(self.edges, self.alphabet)
+        return drawing.table(self.edges, self.jumps, self.alphabet)
 
     def to_graphviz(self) -> str:
         """The automaton in Graphviz's DOT language."""
-        return drawing.graphviz(self.edges, self.alphabet)
+        return drawing.graphviz(self.edges, self.jumps, self.alphabet)
 
     def __repr__(self) -> str:
         error = f"error about {decimal_text(self.error, digits=3)}" if self.error else "exact"
+        jumps = f"{sum(map(len, self.jumps)):,} jumps, " * self.has_jumps
         return (
-            f"<Automaton: {len(self):,} states, {len(self.alphabet):,} letters, {error}; "
+            f"<Automaton: {len(self):,} states, {len(self.alphabet):,} letters, {jumps}{error}; "
             f"{self.origin}>"
         )

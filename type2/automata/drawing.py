@@ -14,28 +14,31 @@ _END = "end"
 _LONGEST_FRACTION = 9
 
 
-def table(rows: Rows, alphabet: Alphabet) -> str:
-    lines = [("state", "letters", "reward", "discount", "next"), *_lines(rows, alphabet)]
+def table(rows: Rows, jumps: Rows, alphabet: Alphabet) -> str:
+    lines = [("state", "letters", "reward", "discount", "next"), *_lines(rows, jumps, alphabet)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def graphviz(rows: Rows, alphabet: Alphabet) -> str:
+def graphviz(rows: Rows, jumps: Rows, alphabet: Alphabet) -> str:
     lines = ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
-    for state, letters, reward, discount, target in _lines(rows, alphabet):
+    for state, letters, reward, discount, target in _lines(rows, jumps, alphabet):
         text = letters.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         lines.append(f'{state} -> {target} [label="{text}\\nreward {reward}, discount {discount}"]')
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}"
 
 
-def _lines(rows: Rows, alphabet: Alphabet) -> Iterator[tuple[str, str, str, str, str]]:
-    """One for each distinct edge of each state but the last, which is the end."""
+def _lines(rows: Rows, jumps: Rows, alphabet: Alphabet) -> Iterator[tuple[str, str, str, str, str]]:
+    """One for each distinct edge and jump of each state but the last, which is the end."""
     for state, row in enumerate(rows[:-1]):
         letters: dict[Edge, list[object]] = defaultdict(list)
         for letter, edge in zip(alphabet, row, strict=True):
             letters[edge].append(letter)
-        for (reward, discount, target), group in letters.items():
-            shown = "any" if len(letters) == 1 else spell(group)[1:-1]
+        labelled = [
+            (edge, "any" if len(letters) == 1 else spell(group)[1:-1])
+            for edge, group in letters.items()
+        ]
+        for (reward, discount, target), shown in labelled + [(j, "(jump)") for j in jumps[state]]:
             following = str(target) if discount else _END
             yield str(state), shown, _number(reward), _number(discount), following
 

@@ -1,6 +1,7 @@
 """The least and the greatest value of any stream, from each state."""
 
 import graphlib
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -26,6 +27,11 @@ def greatest_from_start(rows: Rows, bits: int) -> mpq:
     return _greatest(rows, _successors_first(rows), bits)[0]
 
 
+def exactly_greatest(rows: Rows) -> dict[int, mpq]:
+    """The greatest value from each state, however long its rational is."""
+    return _iterate_policies(rows, {}, ZERO, mpq)
+
+
 def _successors_first(rows: Rows) -> list[int]:
     """The states that reach no cycle, each after its successors."""
     sorter = graphlib.TopologicalSorter(
@@ -46,15 +52,20 @@ def _greatest(rows: Rows, acyclic: list[int], bits: int) -> dict[int, mpq]:
         best = max(r + d * known.get(t, ZERO) for r, d, t in rows[state])
         known[state] = shorten(best, bits, gmpy2.RoundUp)
 
-    # Policy iteration. It ends when no edge is worth more than its state, and any such values are
-    # upper bounds. In exact arithmetic they are the fixed point itself, but for many states that
-    # takes very long rationals: then a bonus on each step outweighs the rounding.
+    if len(rows) - len(known) <= _MOST_EXACT:
+        return _iterate_policies(rows, known, ZERO, mpq)
+    # For many states the fixed point takes very long rationals. A bonus on each step outweighs
+    # the rounding that keeps them short.
+    size = max(abs(edge.reward) for row in rows for edge in row)
+    rounded = partial(shorten, bits=2 * bits + int(size).bit_length())
+    return _iterate_policies(rows, known, two_to(-bits), rounded)
+
+
+def _iterate_policies(
+    rows: Rows, known: dict[int, mpq], bonus: mpq, rounded: Callable[[mpq], mpq]
+) -> dict[int, mpq]:
+    """It ends when no edge is worth more than its state, and any such values are upper bounds."""
     chosen = {s: max(rows[s]) for s in reversed(range(len(rows))) if s not in known}
-    bonus, rounded = ZERO, mpq
-    if len(chosen) > _MOST_EXACT:
-        bonus = two_to(-bits)
-        size = max(abs(edge.reward) for row in rows for edge in row)
-        rounded = partial(shorten, bits=2 * bits + int(size).bit_length())
 
     def step(state: int) -> tuple[mpq, mpq, int]:
         reward, discount, target = chosen[state]

@@ -20,6 +20,7 @@ from type2.reals.real import Real
 from type2.streams import Stream, view
 from type2.terms.algebra import Source, Sum
 from type2.terms.derive import derive
+from type2.terms.runs import best_run
 
 Letters = tuple[int, ...]  # For each letter of the whole objective, its position in a part's own.
 _LONGEST_NAME = 60
@@ -34,8 +35,14 @@ class Approximation(NamedTuple):
 
 class Composite(Machine):
     def __init__(self, operands: Sequence[Machine], name: str, alphabet: Any = None) -> None:
-        name = name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
-        super().__init__(common_alphabet(operands) if alphabet is None else alphabet, name)
+        for operand in operands:
+            if operand._is_online:
+                raise InvalidInput(
+                    f"In {operand.name} the agent chooses the jumps, so it is no function of the "
+                    "stream alone. It can be scaled by a positive rational and shifted; to combine "
+                    'it in other ways, use jumps="hindsight".'
+                )
+        super().__init__(common_alphabet(operands) if alphabet is None else alphabet, short(name))
         self.operands = tuple(operands)
         self.letter_maps = [self._letter_map(operand) for operand in operands]
 
@@ -72,17 +79,7 @@ class Composite(Machine):
 
     def _automaton(self, epsilon: mpq, budget: Budget) -> Automaton:
         expansion = Expansion(self, epsilon / 4, budget)
-        term, error = expansion.approximation
-        budget.task = f"building the automaton of {self.name}"
-        rows, rounding = derive(term, len(self.alphabet), epsilon - error, budget)
-        return Automaton(
-            self.alphabet,
-            rows,
-            error=error + rounding,
-            bits=working_bits(epsilon),
-            origin=f"from the derivatives of {self.name}",
-            assumptions=expansion.assumptions,
-        )
+        return derived(self, expansion.approximation, epsilon, budget, expansion.assumptions)
 
     # Its automaton may be far larger than its operands', which suffice to say how far it reads.
 
@@ -95,6 +92,31 @@ class Composite(Machine):
         return lambda tape: tape.run(
             lambda w: expansion.value(list(map(self.alphabet.index, w[:length])))
         )
+
+
+def short(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 3] + "..."
+
+
+def derived(
+    f: Machine,
+    approximation: Approximation,
+    epsilon: mpq,
+    budget: Budget,
+    assumptions: tuple[str, ...] = (),
+) -> Automaton:
+    """The automaton of f, whose states are the derivatives of a term for it."""
+    term, error = approximation
+    budget.task = f"building the automaton of {f.name}"
+    rows, rounding = derive(term, len(f.alphabet), epsilon - error, budget)
+    return Automaton(
+        f.alphabet,
+        rows,
+        error=error + rounding,
+        bits=working_bits(epsilon),
+        origin=f"from the derivatives of {f.name}",
+        assumptions=assumptions,
+    )
 
 
 class Expansion:
@@ -113,7 +135,7 @@ class Expansion:
             self._automata: dict[Machine, Automaton] = {}
             self._sources: dict[tuple[Machine, Letters], Source] = {}
             self._trusted: dict[str, None] = {}
-            self.approximation = self._build(lambda source: source.value, self._each * settled)
+            self.approximation = self._build(_whole, self._each * settled)
             if self.approximation.error <= tolerance:
                 break
             self._each *= two_to(-2) * tolerance / self.approximation.error
@@ -168,6 +190,10 @@ class Expansion:
         if (f, letters) not in self._sources:
             self._sources[f, letters] = Source(self._automata[f], letters)
         return self._sources[f, letters]
+
+
+def _whole(source: Source) -> Sum:
+    return best_run(source) if source.automaton.has_jumps else source.value
 
 
 def common_alphabet(machines: Sequence[Machine]) -> Alphabet:

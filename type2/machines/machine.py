@@ -27,6 +27,9 @@ class Machine(ABC):
     A subclass need only build its automaton; it then reads as that automaton does.
     """
 
+    _proof: str | None = None  # Why it is computable, where no exact automaton shows that.
+    _is_online = False  # Whether the agent chooses jumps, so that the stream is not all.
+
     def __init__(self, alphabet: Iterable[Any], name: str) -> None:
         self.alphabet = alphabet if isinstance(alphabet, Alphabet) else Alphabet(alphabet)
         self.name = name
@@ -59,7 +62,7 @@ class Machine(ABC):
 
     def on(self, letter_map: Any, *, alphabet: Iterable[Any]) -> Machine:
         """This objective over ``alphabet``, whose letters a function or mapping translates."""
-        return _operations().Relabelled(self, letter_map, alphabet)
+        return _operations().relabelled(self, letter_map, alphabet)
 
     def __add__(self, other: Any) -> Machine:
         return _operations().linear((1, self), (1, other))

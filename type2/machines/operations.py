@@ -9,6 +9,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from type2.alphabets import Alphabet
 from type2.budget import Budget
 from type2.errors import (
     AssumptionViolated,
@@ -20,6 +21,7 @@ from type2.errors import (
 )
 from type2.machines.composite import Approximation, Composite, Expansion, Letters
 from type2.machines.machine import Machine
+from type2.machines.online import Online
 from type2.rationals import ONE, ZERO, Q, decimal_text, is_number, named, two_to
 from type2.reals.intervals import Arithmetic
 from type2.reals.real import Real, apply
@@ -74,11 +76,20 @@ def linear(*weighted: tuple[Any, Any]) -> Any:
     machines = as_machines([x for _, x in weighted])
     if machines is None:
         return NotImplemented
+    parts = [(Q(weight), f) for (weight, _), f in zip(weighted, machines, strict=True)]
+    varying = [(c, f) for c, f in parts if not _is_rational(f)]
+    if len(varying) == 1 and varying[0][0] > 0 and isinstance(online := varying[0][1], Online):
+        offset = sum(c * f.value._exact for c, f in parts if isinstance(f, Constant))
+        return online.affine(Q(offset), varying[0][0])
     flat: list[tuple[mpq, Machine]] = []
-    for (weight, _), f in zip(weighted, machines, strict=True):
-        parts = zip(f.weights, f.operands, strict=True) if type(f) is Linear else [(ONE, f)]
-        flat += [(Q(weight) * c, part) for c, part in parts]
+    for weight, f in parts:
+        inner = zip(f.weights, f.operands, strict=True) if type(f) is Linear else [(ONE, f)]
+        flat += [(weight * c, part) for c, part in inner]
     return Linear(flat)
+
+
+def _is_rational(f: Machine) -> bool:
+    return isinstance(f, Constant) and f.value._exact is not None
 
 
 class Product(Composite):
@@ -127,25 +138,31 @@ class Extreme(Composite):
         return Approximation((least if self._which == "minimum" else greatest)(*terms), max(errors))
 
 
+def relabelled(f: Machine, letter_map: Any, letters: Iterable[Any]) -> Machine:
+    if not callable(letter_map) and not isinstance(letter_map, Mapping):
+        raise InvalidInput(
+            f"{brief(letter_map)} does not map letters. Give a function or a dict from the "
+            f"new letters to those of {f.name}."
+        )
+    alphabet, positions = letters if isinstance(letters, Alphabet) else Alphabet(letters), []
+    for letter in alphabet:
+        try:
+            image = letter_map(letter) if callable(letter_map) else letter_map[letter]
+        except Exception as error:
+            raise raised("The letter map", error, f"on {spell_letter(letter)}") from error
+        positions.append(f.alphabet.index(image))
+    if isinstance(f, Online):
+        return f.relabelled(alphabet, positions)
+    return Relabelled(f, alphabet, tuple(positions))
+
+
 class Relabelled(Composite):
-    def __init__(self, f: Machine, letter_map: Any, alphabet: Iterable[Any]) -> None:
-        if not callable(letter_map) and not isinstance(letter_map, Mapping):
-            raise InvalidInput(
-                f"{brief(letter_map)} does not map letters. Give a function or a dict from the "
-                f"new letters to those of {f.name}."
-            )
-        self._map = letter_map if callable(letter_map) else letter_map.__getitem__
+    def __init__(self, f: Machine, alphabet: Alphabet, positions: Letters) -> None:
+        self._positions = positions
         super().__init__([f], f.name, alphabet)
 
     def _letter_map(self, operand: Machine) -> Letters:
-        positions = []
-        for letter in self.alphabet:
-            try:
-                image = self._map(letter)
-            except Exception as error:
-                raise raised("The letter map", error, f"on {spell_letter(letter)}") from error
-            positions.append(operand.alphabet.index(image))
-        return tuple(positions)
+        return self._positions
 
     def _value(self, operands: list[Real]) -> Real:
         return operands[0]

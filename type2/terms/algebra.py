@@ -8,7 +8,7 @@ and scale and drops what the bounds show not to matter. Simplifying returns its 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Self
 
 from gmpy2 import mpq
@@ -19,6 +19,12 @@ from type2.rationals import ONE, ZERO, bits_for, shorten, two_to
 Bounds = tuple[mpq, mpq]
 
 _LEADING_BITS = 24
+
+
+def on_grid(tolerance: mpq) -> Callable[[mpq], mpq]:
+    """Rounding to a grid at most ``tolerance`` wide. A shorter rational stays as it is."""
+    steps = two_to(bits_for(tolerance))
+    return lambda x: x if x.denominator <= steps else mpq(round(x * steps)) / steps
 
 
 class Term(ABC):
@@ -160,16 +166,13 @@ class Sum(Term):
 
     def rounded(self, tolerance: mpq) -> Sum:
         """The largest coefficient keeps more bits, so that a slow decay does not stand still."""
-        offset, steps, scale = self.offset, two_to(bits_for(tolerance)), self.scale
-        if offset.denominator > steps:
-            offset = mpq(round(offset * steps)) / steps
-        parts = []
+        scale, parts = self.scale, []
         for coefficient, term in self.parts:
             weight = abs(coefficient)
             bits = bits_for(tolerance / (weight * term.magnitude or ONE))
             bits = max(bits, _LEADING_BITS if weight == scale else 2)
             parts.append((shorten(coefficient, bits), term.rounded(tolerance / weight)))
-        return Sum(offset, tuple(parts))
+        return Sum(on_grid(tolerance)(self.offset), tuple(parts))
 
     def gap(self, other: Sum) -> mpq:
         total = abs(self.offset - other.offset)

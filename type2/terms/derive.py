@@ -18,6 +18,7 @@ from type2.terms.algebra import Remainder, Sum
 FINE = two_to(-64)  # Rounding at this part of a tolerance only keeps rationals short.
 _EDGE_SIZE = 8
 _REFINEMENT = 4
+_SMALL = 200  # States. So few may yet turn out to be all that there are.
 
 
 class _Move(NamedTuple):
@@ -56,7 +57,8 @@ def derive(term: Sum, letters: int, epsilon: mpq, budget: Budget) -> tuple[Rows,
         _suggest(2 * min(error, high - low), budget)  # Part of an epsilon goes to the operands.
         # Where states grow at least as one over the error, a hopeless size can be seen early.
         if (
-            error < (high - low) / 4
+            size > _SMALL
+            and error < (high - low) / 4
             and growth >= refinement
             and size * letters * _EDGE_SIZE * error > 4 * epsilon * budget.max_size
         ):

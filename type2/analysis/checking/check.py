@@ -67,6 +67,8 @@ def _judge(
 
 
 def _by_construction(f: Machine, precision: int, budget: Budget) -> Report:
+    if f._proof:
+        return Report(Verdict.PROVED, f._proof)
     if isinstance(f, Composite):
         if isinstance(f, Elementary | LipschitzImage):  # These can fail on their argument.
             Expansion(f, two_to(-2), budget)

@@ -8,7 +8,7 @@ from gmpy2 import mpq
 
 from type2.errors import NotContinuous
 from type2.rationals import decimal_text
-from type2.streams import Stream, lasso_parts, spell_letter
+from type2.streams import Stream, is_lasso, lasso_parts, spell_letter
 
 
 class Verdict(enum.StrEnum):
@@ -126,5 +126,5 @@ def refutation(witness: Witness) -> Report:
 
 
 def discontinuity(error: NotContinuous) -> Report:
-    prefix, cycle = lasso_parts(error.streams[0])
+    prefix, cycle = lasso_parts(next(filter(is_lasso, error.streams)))
     return Report(Verdict.REFUTED, str(error), Witness(prefix, cycle, exception=error))

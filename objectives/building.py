@@ -1,0 +1,40 @@
+"""What the entries of the catalogue have in common."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from gmpy2 import mpq
+
+from type2 import InvalidInput, Machine, NotContinuous, Q
+from type2.machines.composite import short
+from type2.machines.recurrence import Recurrence
+from type2.rationals import named
+
+NEAREST_GAMMA = Q("0.99")
+
+
+def named_recurrence(
+    name: str,
+    step: Callable[[Any, Any], Any],
+    alphabet: Iterable[Any],
+    start: Hashable,
+    bound: Any = None,
+) -> Machine:
+    f = Recurrence(step, alphabet, start, bound)
+    f.name = short(name)
+    return f
+
+
+def discounted_by(gamma: Any, make: Callable[[mpq], Machine]) -> Machine:
+    """``make(gamma)``. At gamma 1 that may be discontinuous, which is then shown at once."""
+    discount = named("gamma", gamma)
+    if not 0 <= discount <= 1:
+        raise InvalidInput(f"gamma is {gamma}. Give a discount in [0, 1], such as 0.99.")
+    f = make(discount)
+    if discount == 1:
+        try:
+            f.automaton(1)
+        except NotContinuous as error:
+            error.nearest = make(NEAREST_GAMMA)
+            raise
+    return f

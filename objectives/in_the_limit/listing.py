@@ -1,0 +1,54 @@
+"""Listing 2 of the paper, corrected, as a plain program."""
+
+from typing import Any
+
+from gmpy2 import mpq
+
+from objectives.in_the_limit.scoring import automaton_of
+from objectives.in_the_limit.surrogates import Specification
+from objectives.omega.buchi import advanced, generalised_buchi
+from objectives.reward_machines.listing import tail_horizon
+from type2 import Machine, Q, Stream, program, subsets
+from type2.rationals import discount_factor
+
+
+def listing_2(specification: Specification, *, gamma_accept: Any, gamma: Any) -> Machine:
+    """Bozkurt's objective, computed as the paper computes it: the best of all runs of H steps.
+
+    The paper tries every sequence of jumps. Those that differ only in jumps that are not available
+    give the same run, so each run is tried once.
+    """
+    gamma_1, gamma_2 = (
+        discount_factor("gamma_accept", gamma_accept),
+        discount_factor("gamma", gamma),
+    )
+    gamma_max = max(gamma_1, gamma_2)
+    automaton = generalised_buchi(automaton_of(specification))
+    alphabet, sets = subsets(*sorted(automaton.propositions)), len(automaton.pairs[0].infinitely)
+    starts, jumps = automaton.starts, automaton.jumps
+    delta = {
+        (u, letter): [(link.target, link.marks) for link in automaton.reading(u, letter)]
+        for u in range(len(automaton))
+        for letter in alphabet
+    }
+
+    @program(alphabet=alphabet)
+    def bozkurt_objective(w: Stream[Any], n: int) -> mpq:
+        best = Q(0)
+        # A run is its state, the set that it waits for, its letters read, its value and discount.
+        runs = [(u, 0, 0, Q(0), Q(1)) for u in starts]
+        for _ in range(tail_horizon(gamma_max, 1 - gamma_max, n)):
+            longer = []
+            for u, level, t, v, discount in runs:
+                longer += [(target, level, t, v, discount * gamma_2) for target in jumps[u]]
+                for target, marks in delta[u, w[t]]:
+                    following, accepting = advanced(level, marks, sets)
+                    reward, factor = (1 - gamma_1, gamma_1) if accepting else (0, gamma_2)
+                    longer.append(
+                        (target, following, t + 1, v + reward * discount, discount * factor)
+                    )
+                    best = max(best, v + reward * discount)
+            runs = longer
+        return best
+
+    return bozkurt_objective

@@ -1,0 +1,125 @@
+"""The objectives of Bozkurt, Hahn, Hasanbeig and Sadigh et al."""
+
+import dataclasses
+from typing import Any
+
+from gmpy2 import mpq
+
+from objectives.building import discounted_by
+from objectives.in_the_limit.scoring import automaton_of, scored
+from objectives.omega.automaton import OmegaAutomaton
+from objectives.omega.buchi import advanced, generalised_buchi
+from objectives.omega.graphs import Link, Marks
+from type2 import InvalidInput, Machine
+from type2.rationals import ZERO, discount_factor, named, natural, positive
+
+Specification = str | OmegaAutomaton
+
+
+def bozkurt(
+    specification: Specification, *, gamma_accept: Any, gamma: Any, jumps: str = "hindsight"
+) -> Machine:
+    """Section 5.2. An accepting edge pays ``1 - gamma_accept`` and discounts by ``gamma_accept``.
+
+    Any other edge, and a jump, pays 0 and discounts by ``gamma``. Jumps are the best for the whole
+    stream (``"hindsight"``, as in the paper) or the agent's to choose (``"online"``, as in csrl).
+    """
+    accepting = discount_factor("gamma_accept", gamma_accept)
+    buchi = generalised_buchi(automaton_of(specification))
+    return discounted_by(
+        gamma, lambda gamma: _paying_laps("bozkurt", buchi, 1 - accepting, accepting, gamma, jumps)
+    )
+
+
+def hahn(
+    specification: Specification, *, zeta: Any = "0.99", gamma: Any = 1, jumps: str = "hindsight"
+) -> Machine:
+    """Each accepting edge ends the run, with reward 1, with probability ``1 - zeta``.
+
+    As published it is undiscounted, and then seldom continuous. ``gamma`` discounts every step.
+    """
+    survival = discount_factor("zeta", zeta)
+    buchi = generalised_buchi(automaton_of(specification))
+    return discounted_by(
+        gamma,
+        lambda gamma: _paying_laps("hahn", buchi, 1 - survival, survival * gamma, gamma, jumps),
+    )
+
+
+def _paying_laps(
+    title: str, buchi: OmegaAutomaton, reward: mpq, discount: mpq, gamma: mpq, jumps: str
+) -> Machine:
+    count = len(buchi.pairs[0].infinitely)
+
+    def score(level: int, marks: Marks) -> tuple[mpq, mpq, int]:
+        level, lap = advanced(level, marks, count)
+        return (reward, discount, level) if lap else (ZERO, gamma, level)
+
+    return scored(title, buchi, score, 0, gamma, jumps)
+
+
+def hasanbeig(
+    specification: Specification, *, gamma: Any, reward: Any = 1, jumps: str = "hindsight"
+) -> Machine:
+    """An edge pays ``reward`` if it hits the frontier: the accepting sets not yet hit this round.
+
+    An empty frontier is refilled without the sets just hit, or in full if those are all of them.
+    """
+    paid = positive("reward", reward)
+    buchi = generalised_buchi(automaton_of(specification, generalised=True))
+    sets = buchi.pairs[0].infinitely
+
+    def make(gamma: mpq) -> Machine:
+        def score(frontier: Marks, marks: Marks) -> tuple[mpq, mpq, Marks]:
+            hit = frontier & marks
+            return paid if hit else ZERO, gamma, frontier - hit or sets - hit or sets
+
+        return scored("hasanbeig", buchi, score, sets, gamma, jumps)
+
+    return discounted_by(gamma, make)
+
+
+def sadigh(
+    specification: Specification, *, gamma: Any, pair: int = 0, good: Any = 1, bad: Any = -1
+) -> Machine:
+    """For one pair of a deterministic Rabin automaton, ``good`` on its Inf set, ``bad`` on its Fin.
+
+    An edge in both sets is bad, and so is every step once the automaton has no edge.
+    """
+    rabin, weights = automaton_of(specification), (positive("good", good), named("bad", bad))
+    if weights[1] >= 0:
+        raise InvalidInput(f"bad is {bad}. Give a weight below 0.")
+    if not rabin.is_deterministic or any(len(own.infinitely) > 1 for own in rabin.pairs):
+        raise InvalidInput(
+            f"{rabin!r} is not a deterministic Rabin automaton. Load one with load_hoa; Spot's "
+            "`ltl2tgba -D -P` writes parity automata, which are such."
+        )
+    if natural("pair", pair) >= len(rabin.pairs):
+        raise InvalidInput(f"pair is {pair}. Give a number below {len(rabin.pairs)}.")
+    finitely, infinitely = rabin.pairs[int(pair)]
+    fallen = frozenset([-1])
+
+    def make(gamma: mpq) -> Machine:
+        def score(memory: None, marks: Marks) -> tuple[mpq, mpq, None]:
+            if marks & (finitely | fallen):
+                return weights[1], gamma, None
+            return weights[0] if infinitely <= marks else ZERO, gamma, None
+
+        return scored("sadigh", _completed(rabin, fallen), score, None, gamma, "online")
+
+    return discounted_by(gamma, make)
+
+
+def _completed(automaton: OmegaAutomaton, marks: Marks) -> OmegaAutomaton:
+    """With a sink, to which the missing edges lead with these marks."""
+    guards, sink = automaton.guards, len(automaton)
+    missing = [
+        Link(state, sink, marks, guards.negation(guards.any(link.guard or 0 for link in links)))
+        for state, links in enumerate([*automaton.edges, []])
+    ]
+    return dataclasses.replace(
+        automaton,
+        size=sink + 1,
+        starts=automaton.starts or (sink,),
+        links=(*automaton.links, *(link for link in missing if link.guard)),
+    )

@@ -1,0 +1,1 @@
+"""Temporal formulas: their syntax, and what is left of one after a letter."""

@@ -1,0 +1,1 @@
+"""Automata on infinite words: from formulas, and from and to HOA files."""

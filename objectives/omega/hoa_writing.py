@@ -1,0 +1,70 @@
+"""Writing the Hanoi Omega-Automata format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from objectives.omega.graphs import Pair
+from type2 import InvalidInput
+
+if TYPE_CHECKING:
+    from objectives.omega.automaton import OmegaAutomaton
+
+CONVENTIONS = ("folded", "epsilon", "unlabelled")
+EPSILON = "epsilon"
+PLAIN_EPSILON = "epsilon-is-a-proposition"  # A property that keeps a reader from seeing jumps.
+
+
+def write(automaton: OmegaAutomaton, jumps: str) -> str:
+    names, pairs = list(automaton.propositions), automaton.pairs
+    properties = ["trans-labels", "explicit-labels", "trans-acc"]
+    properties += ["deterministic"] * automaton.is_deterministic
+    if EPSILON in names:
+        if jumps == "epsilon":
+            raise InvalidInput('A proposition is named "epsilon". Use jumps="unlabelled".')
+        properties.append(PLAIN_EPSILON)
+    names += [EPSILON] * (jumps == "epsilon")
+    marks = [link.marks for link in automaton.links] + [part for pair in pairs for part in pair]
+    sets = 1 + max(frozenset().union(*marks), default=-1)
+    lines = [
+        "HOA: v1",
+        f"name: {_quoted(automaton.name)}",
+        f"States: {len(automaton)}",
+        *(f"Start: {start}" for start in automaton.starts),
+        " ".join([f"AP: {len(names)}", *map(_quoted, names)]),
+    ]
+    if sets and pairs == (Pair(frozenset(), frozenset(range(sets))),):
+        lines.append("acc-name: Buchi" if sets == 1 else f"acc-name: generalized-Buchi {sets}")
+    lines += [
+        f"Acceptance: {sets} {' | '.join(map(_condition, pairs)) or 'f'}",
+        f"properties: {' '.join(properties)}",
+        "--BODY--",
+    ]
+    for state in range(len(automaton)):
+        lines += [f"State: {state}", *_edges(automaton, state, jumps)]
+    return "\n".join([*lines, "--END--", ""])
+
+
+def _edges(automaton: OmegaAutomaton, state: int, jumps: str) -> Iterator[str]:
+    sources = automaton.after_jumps([state]) if jumps == "folded" else [state]
+    for _, target, marks, guard in (link for s in sources for link in automaton.edges[s]):
+        label = " | ".join(
+            "&".join(f"{'!' * (not value)}{k}" for k, value in cube.items()) or "t"
+            for cube in automaton.guards.cubes(guard or 0)
+        )
+        yield f"[{label}] {target}" + f" {{{' '.join(map(str, sorted(marks)))}}}" * bool(marks)
+    if jumps == "unlabelled" and automaton.jumps[state] and not automaton.edges[state]:
+        yield f"[f] {state}"  # Unlabelled edges alone would be read as implicit labels.
+    for target in automaton.jumps[state] * (jumps != "folded"):
+        yield f"[{len(automaton.propositions)}] " * (jumps == "epsilon") + str(target)
+
+
+def _condition(pair: Pair) -> str:
+    terms = [f"Fin({k})" for k in sorted(pair.finitely)]
+    terms += [f"Inf({k})" for k in sorted(pair.infinitely)]
+    return " & ".join(terms) or "t"
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,92 @@
+"""Standard and stochastic reward machines (Section 6)."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
+
+from gmpy2 import mpq
+
+from objectives.building import discounted_by, named_recurrence
+from objectives.reward_machines.machine import Transitions
+from type2 import InvalidInput, Machine, subsets
+from type2.alphabets import Alphabet
+from type2.errors import brief
+from type2.rationals import ZERO, named, normalised
+
+Edges = Iterable[tuple[Hashable, Hashable, str, Any]]
+
+
+def standard_reward_machine(
+    edges: Edges,
+    *,
+    start: Hashable,
+    terminal: Iterable[Hashable] = (),
+    gamma: Any,
+    details: Iterable[Any],
+) -> Machine:
+    """A reward machine whose rewards also depend on the environment's step (Camacho et al., 2019).
+
+    A letter is a pair: the names that hold, and one of ``details``, such as the step's own reward
+    or its (state, action). An edge's reward is a number, or a function of the detail.
+    """
+    transitions = Transitions(edges, start, terminal, _as_function)
+    alphabet = _Pairs(subsets(*transitions.names), Alphabet(details))
+
+    def make(gamma: mpq) -> Machine:
+        def step(state: Hashable, letter: tuple[frozenset[str], Any]) -> Any:
+            target, reward = transitions.follow(state, letter[0])
+            paid = reward(letter[1]) if reward else ZERO
+            return paid, gamma if transitions.is_live(target) else 0, target
+
+        return named_recurrence("standard_reward_machine", step, alphabet, start)
+
+    return discounted_by(gamma, make)
+
+
+def stochastic_reward_machine(
+    edges: Edges, *, start: Hashable, terminal: Iterable[Hashable] = (), gamma: Any
+) -> Machine:
+    """The expected value of a machine whose rewards are random (Corazza et al., 2022).
+
+    An edge's reward is a number, ``{value: probability}``, or a distribution with a ``mean()``.
+    """
+    transitions = Transitions(edges, start, terminal, _mean)
+
+    def make(gamma: mpq) -> Machine:
+        def step(state: Hashable, letter: frozenset[str]) -> Any:
+            target, reward = transitions.follow(state, letter)
+            return reward or ZERO, gamma if transitions.is_live(target) else 0, target
+
+        alphabet = subsets(*transitions.names)
+        return named_recurrence("stochastic_reward_machine", step, alphabet, start)
+
+    return discounted_by(gamma, make)
+
+
+def _as_function(reward: Any) -> Callable[[Any], Any]:
+    if callable(reward):
+        return reward
+    constant = named("reward", reward)
+    return lambda _: constant
+
+
+def _mean(reward: Any) -> mpq:
+    if not isinstance(reward, Mapping):
+        return named("reward", reward.mean() if hasattr(reward, "mean") else reward)
+    chances, _ = normalised(list(reward.values()), f"the reward {brief(reward)}")
+    return sum(p * named("reward", value) for p, value in zip(chances, reward, strict=True))
+
+
+class _Pairs(Alphabet):
+    """Each half of a letter is read as its own alphabet reads it."""
+
+    def __init__(self, names: Alphabet, details: Alphabet) -> None:
+        super().__init__((first, second) for first in names for second in details)
+        self._names, self._details = names, details
+
+    def index(self, letter: Any) -> int:
+        if not isinstance(letter, tuple | list) or len(letter) != 2:
+            raise InvalidInput(
+                f"The letter {brief(letter)} is not a pair. Give (names, detail), as in "
+                "lambda t: (world.label(t), t.reward)."
+            )
+        return self._names.index(letter[0]) * len(self._details) + self._details.index(letter[1])

@@ -1,0 +1,1 @@
+"""Temporal objectives that a prefix settles, exactly or by discounting."""

@@ -1,0 +1,111 @@
+"""LTL itself: 1 or 0. It is continuous exactly when some finite horizon always settles it."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+from objectives.building import NEAREST_GAMMA, named_recurrence
+from objectives.in_the_limit.surrogates import bozkurt
+from objectives.logic.diagrams import FALSE, TRUE
+from objectives.logic.progression import Progression, within
+from objectives.logic.syntax import TEMPORAL, parse, without_discounts
+from objectives.omega import graphs
+from objectives.omega.automaton import Letter, OmegaAutomaton
+from objectives.omega.graphs import NO_MARKS, Marks
+from objectives.omega.translation import translate
+from type2 import Machine, NotContinuous, Q, Stream, subsets
+from type2.budget import MAX_SIZE, TIMEOUT, Budget
+
+_States = frozenset[int]
+_Prospects = tuple[_States, _States]  # Of the automata of the formula and of its negation.
+
+
+def bounded_ltl(formula: str) -> Machine:
+    """1 if a stream satisfies ``formula``, whose operators all have bounds, as in ``F<=5 a``."""
+    syntax = without_discounts(parse(formula))
+    for part in syntax.parts():
+        if part.operator in TEMPORAL and part.window is None:
+            raise part.refusal("has no bound. Give one, as in F<=10 or U[2..5], or use ltl.")
+    progression = Progression(syntax.names, None)
+
+    def step(residue: int, letter: Letter) -> Any:
+        following = progression.after(residue, letter)
+        return following == TRUE, following not in (TRUE, FALSE), following
+
+    start = progression.residue(progression.formulas.read(syntax))
+    return named_recurrence(f"bounded_ltl({formula})", step, subsets(*sorted(syntax.names)), start)
+
+
+def ltl(formula: str, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE) -> Machine:
+    """1 if the stream satisfies ``formula``. Raises NotContinuous unless it is finitary."""
+    syntax, budget = without_discounts(parse(formula)), Budget(timeout, max_size)
+    if not any(part.operator in TEMPORAL and part.window is None for part in syntax.parts()):
+        return bounded_ltl(formula)
+    name, alphabet = " ".join(formula.split()), subsets(*sorted(syntax.names))
+    yes, no = (translate(syntax, name, budget, negated=negated) for negated in (False, True))
+    start = frozenset(yes.starts), frozenset(no.starts)
+
+    @functools.cache
+    def after(prospects: _Prospects, letter: Letter) -> _Prospects:
+        return _stepped(yes, prospects[0], letter), _stepped(no, prospects[1], letter)
+
+    def undecided(prospects: _Prospects) -> Iterator[tuple[_Prospects, Marks, int]]:
+        budget.spend(len(alphabet))
+        letters = {after(prospects, x): k for k, x in reversed(list(enumerate(alphabet)))}
+        return ((following, NO_MARKS, k) for following, k in letters.items() if all(following))
+
+    nodes, links = within(budget, f"deciding {name}", lambda: graphs.explore([start], undecided))
+    for inside in graphs.components(links):
+        node = inside[0].source
+        lead = graphs.path(links, [0], node)
+        lap = [inside[0], *graphs.path(inside, [inside[0].target], node)]
+        prefix, cycle = (
+            [alphabet.letters[link.guard or 0] for link in part] for part in (lead, lap)
+        )
+        holds = yes.accepts(prefix, cycle)
+        raise _discontinuity(
+            yes, holds, prefix, cycle, _example((yes, no)[holds], nodes[node][holds])
+        )
+
+    def step(prospects: _Prospects, letter: Letter) -> Any:
+        following = after(prospects, letter)
+        return not following[1], all(following), following
+
+    return named_recurrence(f"ltl({name})", step, alphabet, start)
+
+
+def _stepped(automaton: OmegaAutomaton, states: _States, letter: Letter) -> _States:
+    """Every state accepts something, so this is empty just when no way of going on is accepted."""
+    sources = automaton.after_jumps(states)
+    return frozenset(link.target for s in sources for link in automaton.reading(s, letter))
+
+
+def _example(automaton: OmegaAutomaton, states: _States) -> tuple[list[Letter], list[Letter]]:
+    """A lasso that the Büchi automaton accepts from one of these states."""
+    reached = graphs.search(automaton.links, sorted(states))
+    links = [link for link in automaton.links if link.source in reached]
+    inside = graphs.accepting_components(links, automaton.pairs)[0]
+    marked = next(link for link in inside if link.marks)
+    lap = [marked, *graphs.path(inside, [marked.target], marked.source)]
+    return automaton.spelt(graphs.path(links, sorted(states), marked.source)), automaton.spelt(lap)
+
+
+def _discontinuity(
+    automaton: OmegaAutomaton,
+    holds: bool,
+    prefix: list[Letter],
+    cycle: list[Letter],
+    ending: tuple[list[Letter], list[Letter]],
+) -> NotContinuous:
+    def families(k: int) -> tuple[Stream[Any], Stream[Any]]:
+        return Stream.lasso(prefix, cycle), Stream.lasso(prefix + cycle * k + ending[0], ending[1])
+
+    circling, leaving = families(3)
+    return NotContinuous(
+        f"{automaton.name} is not finitary, so it is not continuous and no program computes it: "
+        f"{circling} is worth {int(holds)}, but {leaving} is worth {int(not holds)}, however often "
+        "the first one's cycle is repeated before they part. The nearest learnable objectives are "
+        "objectives.bozkurt(formula, gamma_accept=..., gamma=...), discounted_ltl and bounded_ltl.",
+        families,
+        bozkurt(automaton, gamma_accept=Q("0.9"), gamma=NEAREST_GAMMA, jumps="online"),
+    )

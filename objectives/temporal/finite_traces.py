@@ -1,0 +1,103 @@
+"""LTLf, the logic of finite traces, and the restraining bolts of De Giacomo et al."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from gmpy2 import mpq
+
+from objectives.building import discounted_by, named_recurrence
+from objectives.logic.diagrams import FALSE, TRUE
+from objectives.logic.normal_form import Formula
+from objectives.logic.progression import Progression
+from objectives.logic.syntax import Syntax, parse, without_discounts
+from objectives.omega.automaton import Letter
+from type2 import InvalidInput, Machine, subsets
+from type2.errors import brief
+from type2.rationals import named, natural
+
+_NEXT = ("strong", "weak")
+
+
+def ltlf(formula: str, *, horizon: int, plain_next: str | None = None) -> Machine:
+    """1 if the first ``horizon`` letters satisfy ``formula``.
+
+    ``plain_next`` says whether X is "strong" or "weak", where the formula does not show it.
+    """
+    monitor, steps = _Monitor(formula, plain_next), natural("horizon", horizon)
+
+    def step(state: tuple[int, int], letter: Letter) -> Any:
+        residue, left = state
+        if not left:
+            return monitor.accepts_empty, 0, state
+        holds, residue = monitor.step(residue, letter)
+        goes_on = left > 1 and residue not in (TRUE, FALSE)
+        return holds if left == 1 else residue == TRUE, goes_on, (residue, left - 1)
+
+    alphabet = subsets(*sorted(monitor.names))
+    return named_recurrence(f"ltlf({formula})", step, alphabet, (monitor.start, steps))
+
+
+def restraining_bolts(
+    bolts: Mapping[str, Any], *, gamma: Any, plain_next: str | None = None
+) -> Machine:
+    """``{formula: reward}``: each pays on every step at which the trace so far satisfies it."""
+    if not isinstance(bolts, Mapping) or not bolts:
+        raise InvalidInput(f'{brief(bolts)} are no bolts. Give {{"F goal": 1, "G !fire": 0.1}}.')
+    monitors = [_Monitor(formula, plain_next) for formula in bolts]
+    rewards = [named(f"the reward of {formula}", reward) for formula, reward in bolts.items()]
+    alphabet = subsets(*sorted({name for monitor in monitors for name in monitor.names}))
+
+    def make(gamma: mpq) -> Machine:
+        def step(residues: tuple[int, ...], letter: Letter) -> Any:
+            moves = [m.step(residue, letter) for m, residue in zip(monitors, residues, strict=True)]
+            paid = sum(reward for reward, (holds, _) in zip(rewards, moves, strict=True) if holds)
+            return paid, gamma, tuple(residue for _, residue in moves)
+
+        start = tuple(monitor.start for monitor in monitors)
+        return named_recurrence(f"restraining_bolts({', '.join(bolts)})", step, alphabet, start)
+
+    return discounted_by(gamma, make)
+
+
+class _Monitor:
+    """A formula's deterministic automaton. A state is what a nonempty rest must satisfy."""
+
+    def __init__(self, formula: str, plain_next: str | None) -> None:
+        syntax = _with_last(without_discounts(parse(formula)))
+        self.names = syntax.names
+        self._progression = Progression(self.names, None, finite=True)
+        normal = self._progression.formulas.read(syntax, strong_next=_is_strong(syntax, plain_next))
+        self.start, self.accepts_empty = self._progression.residue(normal), _holds_on_empty(normal)
+
+    def step(self, residue: int, letter: Letter) -> tuple[bool, int]:
+        """Whether a trace that ends with this letter is accepted, and the next state."""
+        ending, going_on = self._progression.by_ending(self._progression.after(residue, letter))
+        return ending == TRUE, going_on
+
+
+def _with_last(syntax: Syntax) -> Syntax:
+    if syntax.token == "last":
+        return Syntax("last", syntax.token)
+    return dataclasses.replace(syntax, operands=tuple(map(_with_last, syntax.operands)))
+
+
+def _is_strong(syntax: Syntax, plain_next: str | None) -> bool:
+    if plain_next is not None:
+        if plain_next not in _NEXT:
+            raise InvalidInput(f"plain_next is {brief(plain_next)}. Use one of {list(_NEXT)}.")
+        return plain_next == "strong"
+    parts = {part.operator: part for part in reversed(list(syntax.parts()))}
+    if "X" in parts and ("STRONG_X" in parts) == ("WEAK_X" in parts):
+        raise parts["X"].refusal(
+            "is false at the end of a trace in LTLf2DFA and Syft, but true there in Spot. Write "
+            'X[!] or WX, or give plain_next="strong" or "weak".'
+        )
+    return "WEAK_X" in parts
+
+
+def _holds_on_empty(f: Formula) -> bool:
+    """No name holds there, nothing happens eventually or next, and everything holds always."""
+    if f.operator in ("and", "or"):
+        return (all if f.operator == "and" else any)(map(_holds_on_empty, f.operands))
+    return not f.detail if f.operator == "X" else f.operator in ("not", "R")

@@ -1,0 +1,157 @@
+"""SPECTRL (Jothimurugan et al., 2019): tasks over a finite run, and how robustly it meets them."""
+
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import lark
+from gmpy2 import mpq
+
+from objectives.building import NEAREST_GAMMA, named_recurrence
+from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q, subsets
+from type2.alphabets import Alphabet
+from type2.errors import brief, raised
+from type2.rationals import ONE, ZERO, is_number, natural
+from type2.streams import spell_letter
+
+_GRAMMAR = r"""
+    ?choice: sequence ("or" sequence)*
+    ?sequence: ensuring (";" ensuring)*
+    ?ensuring: task | ensuring "ensuring" any
+    ?task: "achieve" any -> achieve | "(" choice ")"
+    ?any: all ("|" all)*
+    ?all: atom ("&" atom)*
+    ?atom: NAME | "!" atom -> negation | "(" any ")"
+    NAME: /[^\W\d]\w*/
+    %ignore /\s+/
+"""
+_MAX_CHARACTERS = 2_000
+_EXAMPLE = 'Write it like "(achieve key; achieve door) ensuring !fire".'
+
+
+def spectrl(
+    task: str,
+    *,
+    horizon: int | None,
+    predicates: Mapping[str, Callable[[Any], Any]] | None = None,
+    alphabet: Iterable[Any] | None = None,
+) -> Machine:
+    """1 if the first ``horizon`` letters meet the task, and otherwise 0.
+
+    With ``predicates``, which give each name a number on each letter of ``alphabet``, it is the
+    robustness: ``achieve`` and ``or`` are maxima, ``ensuring`` and ``;`` minima, ``!`` is minus.
+    """
+    tree = _parse(task)
+    names = sorted({str(name) for name in tree.scan_values(lambda _: True)})
+    if (predicates is None) != (alphabet is None):
+        raise InvalidInput("predicates= and alphabet= go together. Give both, or neither.")
+    letters = subsets(*names) if alphabet is None else Alphabet(alphabet)
+    values = {
+        letter: {name: _value(predicates, name, letter) for name in names} for letter in letters
+    }
+    # Beyond every value of a predicate, negated or not. A sequence too long for the run is worth
+    # the floor.
+    top = max(abs(value) for row in values.values() for value in row.values())
+    floor, ceiling = (ZERO, ONE) if predicates is None else (-top, top)
+    monitor = _Monitor(values, floor, ceiling)
+
+    def make(steps: int | None) -> Machine:
+        def step(state: tuple[Any, int, mpq], letter: Any) -> Any:
+            registers, k, paid = state
+            registers, value = monitor.step(tree, registers, ceiling if k == 0 else floor, letter)
+            if steps is None:
+                return value - paid, 1, (registers, 1, value)
+            return value if k + 1 == steps else 0, k + 1 < steps, (registers, k + 1, paid)
+
+        return named_recurrence(f"spectrl({task})", step, letters, (None, 0, ZERO))
+
+    if horizon is not None:
+        return make(natural("horizon", horizon, least=1))
+    try:
+        (endless := make(None)).automaton(1)
+    except NotContinuous as error:
+        error.nearest = make(int(1 / (1 - NEAREST_GAMMA)))
+        raise
+    return endless
+
+
+def _value(predicates: Any, name: str, letter: Any) -> mpq:
+    if predicates is None:
+        return Q(name in letter)
+    if not isinstance(predicates, Mapping) or name not in predicates:
+        raise InvalidInput(
+            f"predicates= has no {brief(name)}. Give {{name: function of a letter}}."
+        )
+    try:
+        value = predicates[name](letter)
+    except Exception as error:
+        raise raised(f"The predicate {name}", error, f"on {spell_letter(letter)}") from error
+    if not is_number(value) or isinstance(value, bool):
+        raise ProgramError(
+            f"The predicate {name} gave {brief(value)}. Return a number that is above 0 where it "
+            "holds, and below 0 where it does not."
+        )
+    return Q(value)
+
+
+class _Monitor:
+    """For each point of the task, the best value of any way of having got there."""
+
+    def __init__(self, values: dict[Any, dict[str, mpq]], floor: mpq, ceiling: mpq) -> None:
+        self._values, self._floor, self._ceiling = values, floor, ceiling
+
+    def step(
+        self, task: Any, registers: Any, entry: mpq, letter: Any, cap: mpq | None = None
+    ) -> tuple[Any, mpq]:
+        """The registers after a letter, and the task's value if the run ends with it.
+
+        ``entry`` is the value of beginning the task at this letter, and ``cap`` the least of the
+        conditions being ensured.
+        """
+        cap = self._ceiling if cap is None else cap
+        if task.data == "ensuring":
+            inner, condition = task.children
+            return self.step(
+                inner, registers, entry, letter, min(cap, self._holds(condition, letter))
+            )
+        if task.data == "achieve":
+            begun, achieved = registers or (self._floor, self._floor)
+            begun = min(cap, max(begun, entry))
+            here = min(begun, self._holds(task.children[0], letter))
+            achieved = min(cap, max(achieved, here))
+            return (begun, achieved), achieved
+        before = registers or [(None, self._floor)] * len(task.children)
+        # In a sequence, each part begins on the letter after the one with which the last ended.
+        later = [value if task.data == "sequence" else entry for _, value in before[:-1]]
+        after = tuple(
+            self.step(part, own, start, letter, cap)
+            for part, (own, _), start in zip(task.children, before, [entry, *later], strict=True)
+        )
+        return after, after[-1][1] if task.data == "sequence" else max(value for _, value in after)
+
+    def _holds(self, condition: Any, letter: Any) -> mpq:
+        if isinstance(condition, lark.Token):
+            return self._values[letter][condition]
+        values = [self._holds(part, letter) for part in condition.children]
+        if condition.data == "negation":
+            return self._floor + self._ceiling - values[0]
+        return max(values) if condition.data == "any" else min(values)
+
+
+def _parse(task: Any) -> Any:
+    if not isinstance(task, str) or len(task) > _MAX_CHARACTERS:
+        raise InvalidInput(
+            f"The task {brief(task)} is not text of up to {_MAX_CHARACTERS:,} characters. "
+            + _EXAMPLE
+        )
+    try:
+        return _parser().parse(task)
+    except lark.UnexpectedInput as error:
+        found = getattr(error, "token", None) or getattr(error, "char", "")
+        cause = f"{brief(str(found))} is unexpected" if found else "it ends too soon"
+        raise InvalidInput(f"In the task, column {error.column}: {cause}. {_EXAMPLE}") from None
+
+
+@functools.cache
+def _parser() -> Any:
+    return lark.Lark(_GRAMMAR, start="choice", parser="lalr", lexer="basic")
