@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench spot clean
 
 demo: $(VENV)/installed
 	$(BIN)/type2 learn fire_and_goal fire_and_goal --slip 0.1 --gamma 0.9 --epsilon 0.05 --seed 0
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4
+	PATH="$$PATH:$(CURDIR)/.spot/bin" $(BIN)/pytest -n auto --maxprocesses 4
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -19,8 +19,14 @@ lint: $(VENV)/installed-dev
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
+# The tests that compare with Spot skip without it.
+spot: .spot/bin/autfilt
+
+.spot/bin/autfilt:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.spot --channel conda-forge spot
+
 clean:
-	rm -rf $(VENV) dist .*_cache .hypothesis
+	rm -rf $(VENV) .spot dist .*_cache .hypothesis
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

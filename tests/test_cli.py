@@ -126,3 +126,37 @@ def test_show_explains_and_lists(run):
 def test_check_has_an_exit_code_for_each_verdict(run, line, verdict, code):
     done = run(f"check {line} --json")
     assert (json.loads(done.stdout)["verdict"], done.exit_code) == (verdict, code)
+
+
+SAFE = "(FG a | FG b) & G !c"
+ONLINE = "--gamma 0.99 --gamma-accept 0.9 --jumps online"
+
+
+@pytest.mark.parametrize("saved_as", [None, "task.HOA", "task.txt", "task.ltl"])
+def test_a_formula_or_a_hoa_file_is_an_objective(saved_as, tmp_path):
+    name = SAFE
+    if saved_as:
+        hoa = CliRunner().invoke(application(), ["ldba", SAFE, "--jumps", "epsilon"]).output
+        (name := tmp_path / saved_as).write_text(SAFE if saved_as.endswith("ltl") else hoa)
+    arguments = ["plan", str(name), "safe_absorbing", *ONLINE.split(), "--json"]
+    answer = json.loads(CliRunner().invoke(application(), arguments).output)
+    assert answer["lower"] <= 0.7505164175 <= answer["upper"] <= answer["lower"] + 1e-6
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "text"),
+    [
+        (["check", "GFa"], 5, "not finitary"),
+        (["modulus", "a & X b"], 0, "share 2 letters"),
+        (["check", "F a", "--as", "gltl", "--mu", "0.9"], 0, "Proved"),
+        (["show", "FG a", *ONLINE.split()], 0, "(jump)"),
+        (["check", "F{0.9} a"], 2, "--as gltl or --as discounted_ltl"),
+        (["check", "GF a", "--gamma", "0.9"], 2, "Add --gamma-accept"),
+        (["check", "missing.hoa"], 2, "There is no objective"),
+        (["check", "a U"], 2, "column 4"),
+    ],
+)
+def test_how_formulas_are_read(arguments, code, text):
+    answer = CliRunner().invoke(application(), arguments)
+    assert answer.exit_code == code
+    assert text in answer.output

@@ -15,7 +15,12 @@ from objectives.commands.arguments import load_python, names_python
 from type2 import InvalidInput
 from type2.errors import brief
 
-_MAPS = {"office": GridWorld.office, "fire_and_goal": GridWorld.fire_and_goal}
+_MAPS = {
+    "office": GridWorld.office,
+    "fire_and_goal": GridWorld.fire_and_goal,
+    "safe_absorbing": GridWorld.safe_absorbing,
+    "nursery": GridWorld.nursery,
+}
 
 Where = Annotated[
     str,
@@ -46,7 +51,7 @@ def find_environment(
             f"--env-arg applies to Gymnasium ids, and {name} is not one. Leave it out."
         )
     if name in _MAPS:
-        env = _MAPS[name](slip=slip or 0)
+        env = _MAPS[name](slip=slip) if slip else _MAPS[name]()
     elif is_map:
         env = GridWorld.from_file(name, slip=slip or 0)
     else:

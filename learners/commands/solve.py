@@ -13,13 +13,11 @@ from type2.budget import MAX_SIZE, TIMEOUT
 from type2.cli import AsJson, ExitCode
 
 
+@arguments.takes_objective
 def plan(
     objective: arguments.Objective,
     environment: environments.Where,
     epsilon: arguments.Epsilon = "1e-6",
-    gamma: arguments.Gamma = None,
-    rewards: arguments.Rewards = None,
-    horizon: arguments.Horizon = None,
     label: environments.LabelName = None,
     slip: environments.Slip = None,
     settings: environments.Settings = None,
@@ -28,13 +26,14 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Bound the optimal value, from an environment's known probabilities."""
-    f = arguments.find_objective(objective, gamma, rewards, horizon)
+    f = objective()
     env, labelling = environments.find_environment(environment, label, slip, settings)
     if not isinstance(env, Environment):
         env = learners.MDP.from_gymnasium(env, labelling)
     _finish(learners.plan(f, env, epsilon=epsilon, timeout=timeout, max_size=max_size), as_json)
 
 
+@arguments.takes_objective
 def learn(
     objective: arguments.Objective,
     environment: environments.Where,
@@ -43,9 +42,6 @@ def learn(
     seed: Annotated[int | None, typer.Option(help="Makes the run repeatable.")] = None,
     max_samples: Annotated[int | None, typer.Option(help="A limit on steps.")] = None,
     method: Annotated[str, typer.Option(help="certified, or the paper's orlc.")] = "certified",
-    gamma: arguments.Gamma = None,
-    rewards: arguments.Rewards = None,
-    horizon: arguments.Horizon = None,
     label: environments.LabelName = None,
     slip: environments.Slip = None,
     settings: environments.Settings = None,
@@ -54,7 +50,7 @@ def learn(
     as_json: AsJson = False,
 ) -> None:
     """Learn a policy from an environment as a black box, with bounds on its value."""
-    f = arguments.find_objective(objective, gamma, rewards, horizon)
+    f = objective()
     env, labelling = environments.find_environment(environment, label, slip, settings)
     if not isinstance(env, Environment):
         env = learners.Simulator(env, labelling)

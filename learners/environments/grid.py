@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from learners.environments.chart import Transition
+from learners.environments.chart import Transition, freeze
 from learners.environments.maps import Cell, parse_map
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.rationals import named
 from type2.text import read_text
 
+_READS = ("entering", "leaving")
 _MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 
 # The office of Toro Icarte et al.: a to d are corners, e mail, f coffee, g the office, n plants.
@@ -38,6 +39,22 @@ _FIRE_AND_GOAL = """
 ....
 Affg
 """
+# The two studies of Bozkurt et al.
+_SAFE_ABSORBING = """
+A.c.
+..ab
+X.c.
+b.a.
+.c.c
+"""
+_TRAPS = (1, 3), (3, 0), (3, 2)
+_NURSERY = """
+..bd
+....
+....
+a...
+.A..
+"""
 
 
 class GridWorld(gymnasium.Env[Any, Any]):
@@ -46,11 +63,21 @@ class GridWorld(gymnasium.Env[Any, Any]):
     A move goes sideways with probability ``slip``, half to each side, and a blocked move stays put.
     The observation is an index into ``cells``. Episodes never end and pay nothing: an objective
     reads ``label``. ``legend`` gives longer names to characters, as in ``{"f": "fire"}``.
+    ``traps`` are (row, column) cells that cannot be left. ``reads`` says whose names a step has:
+    those of the cell that it is "entering" or "leaving".
     """
 
     def __init__(
-        self, drawing: str, *, slip: Any = 0, legend: Mapping[str, str] | None = None
+        self,
+        drawing: str,
+        *,
+        slip: Any = 0,
+        legend: Mapping[str, str] | None = None,
+        traps: Iterable[Cell] = (),
+        reads: str = "entering",
     ) -> None:
+        if reads not in _READS:
+            raise InvalidInput(f"reads is {brief(reads)}. Use one of {list(_READS)}.")
         self.slip = named("slip", slip)
         if not 0 <= self.slip <= 1:
             raise InvalidInput(f"slip is {slip}. Give a probability in [0, 1].")
@@ -62,6 +89,12 @@ class GridWorld(gymnasium.Env[Any, Any]):
             raise InvalidInput(f"{brief(drawing)} looks like a path. Use GridWorld.from_file.")
         self._map = parse_map(drawing, legend or {})
         self.cells = tuple(self._map.names)
+        self._traps, self._reads_leaving = freeze(list(traps)), reads == "leaving"
+        for trap in self._traps:
+            if trap not in self.cells:
+                raise InvalidInput(
+                    f"The trap {brief(trap)} is no cell. Give (row, column), from 0."
+                )
         number = {cell: index for index, cell in enumerate(self.cells)}
         self._moves = [[number[self._moved(c, move)] for move in _MOVES] for c in self.cells]
         self._start = self._state = number[self._map.start]
@@ -69,6 +102,8 @@ class GridWorld(gymnasium.Env[Any, Any]):
         self.observation_space = gymnasium.spaces.Discrete(len(self.cells))
         self.action_space = gymnasium.spaces.Discrete(len(_MOVES))
         settings = {"drawing": drawing, "slip": slip, "legend": legend}
+        if self._traps or self._reads_leaving:
+            settings |= {"traps": self._traps, "reads": reads}
         self.spec = EnvSpec("GridWorld", entry_point=f"{__name__}:GridWorld", kwargs=settings)
 
     @classmethod
@@ -90,9 +125,19 @@ class GridWorld(gymnasium.Env[Any, Any]):
         """Figure 1 of the paper: two cells of ``fire`` lie between the start and the ``goal``."""
         return cls(_FIRE_AND_GOAL, slip=slip, legend={"f": "fire", "g": "goal"})
 
+    @classmethod
+    def safe_absorbing(cls, *, slip: Any = "0.2") -> GridWorld:
+        """The grid of Bozkurt et al. for ``(FG a | FG b) & G !c``."""
+        return cls(_SAFE_ABSORBING, slip=slip, traps=_TRAPS, reads="leaving")
+
+    @classmethod
+    def nursery(cls, *, slip: Any = "0.2") -> GridWorld:
+        """The nursery of Bozkurt et al.: an adult a, a baby b, a charger c and danger d."""
+        return cls(_NURSERY, slip=slip, legend={"A": "c"}, reads="leaving")
+
     def label(self, step: Transition) -> frozenset[str]:
-        """The names on the cell that a step arrives in."""
-        return self._map.names[self.cells[step.next_state]]
+        """The names on the cell that a step enters, or leaves."""
+        return self._map.names[self.cells[step.state if self._reads_leaving else step.next_state]]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -130,4 +175,4 @@ class GridWorld(gymnasium.Env[Any, Any]):
     def _moved(self, cell: Cell, move: Cell) -> Cell:
         target = cell[0] + move[0], cell[1] + move[1]
         blocked = target not in self._map.names or frozenset([cell, target]) in self._map.fences
-        return cell if blocked else target
+        return cell if blocked or cell in self._traps else target

@@ -7,6 +7,7 @@ import numpy as np
 
 from learners.environments.chart import RESET
 from learners.learning.confidence import largest_mean
+from learners.product.jumps import after_jump
 from learners.product.tables import Floats, Graph, Ints, Rules
 
 OPTIMISTIC, PESSIMISTIC, FROZEN = 0, 1, 2
@@ -89,18 +90,24 @@ def tighten(
                 first, last = graph.first_pair[state], graph.first_pair[state + 1]
                 if first == last:
                     continue
-                best, chosen = -np.inf, first + choice[memory, state]
-                for pair in range(chosen, chosen + 1) if mode == FROZEN else range(first, last):
+                best, chosen = -np.inf, choice[memory, state]
+                for pair in range(first, last):
+                    if mode == FROZEN and pair - first != chosen:
+                        continue
                     bound = sign * _backup(
                         evidence, rules, values, memory, pair, sign, top, shortfall, probability
                     )
                     if bound > best:
-                        best, chosen = bound, pair
+                        best, chosen = bound, pair - first
+                for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
+                    bound = after_jump(rules, values, jump, state, sign)
+                    if bound > best and (mode != FROZEN or ~jump == chosen):
+                        best, chosen = bound, ~jump
                 gain = sign * (values[memory, state] - best)
                 if gain > 0:
                     values[memory, state], moved = best, max(moved, gain)
                 if gain > 0 or mode == OPTIMISTIC:
-                    choice[memory, state] = chosen - first
+                    choice[memory, state] = chosen
             peaks[memory] = _peak(evidence, rules, values, memory, sign)
         if moved <= settled:
             break
@@ -136,6 +143,10 @@ def estimate(
                     if mean > best:
                         best, choice[memory, state] = mean, pair - first
                 if first < last:
+                    for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
+                        mean = after_jump(rules, values, jump, state, 0.0)
+                        if mean > best:
+                            best, choice[memory, state] = mean, ~jump
                     moved = max(moved, abs(best - values[memory, state]))
                     values[memory, state] = best
         if moved <= settled:

@@ -46,6 +46,10 @@ def learn(
         raise InvalidInput(f"There is no method {brief(method)}. Use one of {list(_METHODS)}.")
     if not 0 < named("delta", delta) < 1:
         raise InvalidInput(f"delta is {delta}. Give a chance of failure in (0, 1), such as 0.05.")
+    if method == "orlc" and f._is_online:
+        raise InvalidInput(
+            'ORLC learns functions of the stream. Use jumps="hindsight", or the default method.'
+        )
     if experience is not None:
         if method == "orlc":
             raise InvalidInput(

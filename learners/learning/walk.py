@@ -88,6 +88,11 @@ def _walk(
             counts[outcome] += 1
             state, memory, weight, earned, length = next_state[outcome], 0, 1.0, 0.0, 0
 
+        while state < planned and choice[memory, state] < 0:
+            jump = ~choice[memory, state]
+            earned += weight * rules.jump_reward[jump]
+            weight *= rules.jump_discount[jump]
+            memory, length = rules.jump_target[jump], length + 1
         pair = first = first_pair[state]
         if state < planned:
             pair += choice[memory, state]

@@ -4,6 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.product.jumps import after_jump
 from learners.product.tables import Floats, Graph, Ints, Rules
 
 _ROUNDING = 2.0**-51
@@ -50,6 +51,12 @@ def sweep(
                     best = max(best, high)
                     if low > lower[memory, state]:
                         lower[memory, state], choice[memory, state] = low, pair - first
+                        changed = True
+                for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
+                    best = max(best, after_jump(rules, upper, jump, state, 1.0))
+                    low = after_jump(rules, lower, jump, state, -1.0)
+                    if low > lower[memory, state]:
+                        lower[memory, state], choice[memory, state] = low, ~jump
                         changed = True
                 if best < upper[memory, state]:
                     upper[memory, state] = best

@@ -17,6 +17,7 @@ from type2.errors import brief
 from type2.machines.machine import require_machine
 from type2.rationals import ZERO, positive
 
+_PATIENCE = 2000  # Sweeps, after which policy iteration is tried.
 _CELLS_PER_CALL = 20_000_000  # The clock is read between calls of the kernel.
 
 
@@ -35,6 +36,7 @@ def plan(
     product = Product(automaton_for(f, epsilon, 4, timeout=timeout, max_size=max_size), mdp.chart)
 
     from learners.planning.iteration import expectation, sweep  # These load Numba.
+    from learners.planning.policies import PolicyIteration
     from learners.product.reachable import reachable
 
     rules = product.rules
@@ -52,9 +54,13 @@ def plan(
 
     history: list[Bounds] = []
     most_sweeps = 1 + _CELLS_PER_CALL // (len(letters) * len(lower))
-    reason = None
+    reason, swept, solver = None, 0, None
     while reason is None:
         sweeps = min(1 + len(history), most_sweeps)
+        if solver is None and swept > _PATIENCE:
+            solver = PolicyIteration(graph, rules, reached)
+            solver.tighten(lower, upper, choice, budget)
+        swept += sweeps
         moving = sweep(graph, rules, reached, lower, upper, choice, sweeps)
         low, high = expectation(graph, rules, lower, upper, 0, RESET)
         bounds = Bounds(0, *product.enclose(max(low, rules.low[0]), min(high, rules.high[0])))

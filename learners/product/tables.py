@@ -1,9 +1,11 @@
 """The automaton and the environment as arrays. The product itself is never built.
 
 Tables over the product are indexed ``[memory, state]``, a memory being a state of the automaton.
+A table of choices holds the position of an action among its state's, or ``~j`` for jump j.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +33,10 @@ class Rules(NamedTuple):
     low: Floats  # Rounded outward, as is `high`.
     high: Floats
     magnitude: float  # No reward or value is larger in size.
+    first_jump: Ints  # Memory m has the jumps ``first_jump[m]`` up to ``first_jump[m + 1]``.
+    jump_reward: Floats
+    jump_discount: Floats
+    jump_target: Ints
 
 
 class Graph(NamedTuple):
@@ -59,9 +65,10 @@ def automaton_for(f: Machine, epsilon: mpq, parts: int, **budget: Any) -> Automa
 def rules_of(automaton: Automaton) -> Rules:
     rows = [(*row, (0, 1, memory)) for memory, row in enumerate(automaton.edges)]
     bounds = [automaton.bounds(memory) for memory in range(len(automaton))]
+    jumps = [jump for row in automaton.jumps for jump in row]
     magnitude = max(
         two_to(-_MAX_EXPONENT),
-        max(abs(edge[0]) for row in rows for edge in row),
+        max(abs(edge[0]) for row in [*rows, jumps] for edge in row),
         max(abs(end) for ends in bounds for end in ends),
     )
     if magnitude > two_to(_MAX_EXPONENT):
@@ -71,7 +78,17 @@ def rules_of(automaton: Automaton) -> Rules:
     reward = np.array([[float(r) for r, _, _ in row] for row in rows])
     discount = np.array([[float(d) for _, d, _ in row] for row in rows])
     target = np.array([[t for _, _, t in row] for row in rows], np.int64)
-    return Rules(reward, discount, target, *outward(bounds), to_float(magnitude, RoundUp))
+    return Rules(
+        reward,
+        discount,
+        target,
+        *outward(bounds),
+        to_float(magnitude, RoundUp),
+        ints(accumulate(map(len, automaton.jumps), initial=0)),
+        np.array([float(jump.reward) for jump in jumps]),
+        np.array([float(jump.discount) for jump in jumps]),
+        ints(jump.target for jump in jumps),
+    )
 
 
 def outward(enclosures: Sequence[tuple[mpq, mpq]]) -> tuple[Floats, Floats]:

@@ -59,31 +59,35 @@ class FirstAction:
 
 
 class AutomatonPolicy(Policy):
-    """Remembers the state of the objective's automaton."""
+    """Remembers the state of the objective's automaton. Any jumps are taken before it acts."""
 
     initial_memory = Automaton.start
 
     def __init__(
         self, automaton: Automaton, chart: Chart, choice: NDArray[Any], default: FirstAction
     ) -> None:
-        self._automaton, self._chart, self._choice, self._default = (
-            automaton,
-            chart,
-            choice,
-            default,
-        )
+        self._automaton, self._chart = automaton, chart
+        self._choice, self._default = choice, default
+        self._jump_targets = [jump.target for row in automaton.jumps for jump in row]
 
     def action(self, memory: int, state: Any) -> Any:
-        self._require_memory(memory)
         state = _as_state(state)
-        number = self._chart.numbers.get(state)
-        if number is None or number >= self._choice.shape[1] or number in self._chart.tails:
-            return self._default(state)
-        return self._chart.actions[self._chart.first_pair[number] + self._choice[memory, number]]
+        _, pair = self._decide(memory, state)
+        return self._default(state) if pair is None else self._chart.actions[pair]
 
     def next_memory(self, memory: int, state: Any, letter: Any) -> int:
-        self._require_memory(memory)
+        memory, _ = self._decide(memory, freeze(state))
         return self._automaton.step(memory, freeze(letter)).target
+
+    def _decide(self, memory: int, state: Hashable) -> tuple[int, int | None]:
+        """The memory after its jumps, and the pair that it then takes, if it has an entry."""
+        self._require_memory(memory)
+        number = self._chart.numbers.get(state)
+        if number is None or number >= self._choice.shape[1] or number in self._chart.tails:
+            return memory, None
+        while (choice := int(self._choice[memory, number])) < 0:
+            memory = self._jump_targets[~choice]
+        return memory, self._chart.first_pair[number] + choice
 
     def _require_memory(self, memory: Any) -> None:
         if memory not in range(len(self._automaton)):
