@@ -22,6 +22,7 @@ def named_recurrence(
 ) -> Machine:
     f = Recurrence(step, alphabet, start, bound)
     f.name = short(name)
+    f._if_too_large = "Use a smaller formula, or smaller bounds or horizons"
     return f
 
 

@@ -40,7 +40,11 @@ def unseen_names(alphabet: Alphabet, produced: Iterable[Hashable]) -> list[str]:
     unseen = alphabet.propositions.difference(*map(alphabet.canonical, letters))
     if not unseen:
         return []
+    remedy = "Check the spelling."
+    for word in (operator + name for name in sorted(unseen) for operator in "FGX"):
+        if any(x == word or (isinstance(x, frozenset | tuple) and word in x) for x in letters):
+            remedy = f'A formula reads {word} as {word[0]} {word[1:]}: write "{word}", in quotes.'
     return [
         f"The label never produced {spell(sorted(unseen))[1:-1]}, which the objective mentions. "
-        "Check the spelling."
+        + remedy
     ]

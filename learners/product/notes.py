@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.environments.chart import RESET
 from learners.environments.letters import unseen_names
 from learners.product.tables import Graph, Product
 from type2 import Automaton
@@ -16,7 +17,7 @@ TAIL_ASSUMPTION = "After `terminated`, the path repeats one letter for ever, in 
 
 def surprises(product: Product, graph: Graph, reached: NDArray[np.bool_]) -> tuple[str, ...]:
     alphabet, chart = product.automaton.alphabet, product.chart
-    produced = [alphabet.letters[k] for k in np.unique(graph.letter) if k < len(alphabet)]
+    produced = [outcome.letter for outcome in chart.outcomes if outcome.pair != RESET]
     visited = set(graph.next_state.tolist())
     tails = {state: letter for state, letter in chart.tails.items() if state in visited}
     notes = unseen_names(alphabet, [*produced, *tails.values()])

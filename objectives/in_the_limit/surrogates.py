@@ -94,6 +94,8 @@ def sadigh(
             f"{rabin!r} is not a deterministic Rabin automaton. Load one with load_hoa; Spot's "
             "`ltl2tgba -D -P` writes parity automata, which are such."
         )
+    if not rabin.pairs:
+        raise InvalidInput(f"{rabin!r} accepts nothing, so it has no pair to score. Give another.")
     if natural("pair", pair) >= len(rabin.pairs):
         raise InvalidInput(f"pair is {pair}. Give a number below {len(rabin.pairs)}.")
     finitely, infinitely = rabin.pairs[int(pair)]

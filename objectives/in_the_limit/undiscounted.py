@@ -18,9 +18,9 @@ _REMEDY = "Give a gamma below 1."
 
 def close_cycles(rows: Rows, jumps: Rows, alphabet: Alphabet) -> tuple[Rows, Rows]:
     """With the states ended from which nothing can be earned. Any other such cycle is an error."""
-    # A link's guard is here the position of its letter.
+    # A link's guard is here the position of its letter, and its mark tells parallel jumps apart.
     edges = {
-        Link(state, edge.target, guard=k if k < len(row) else None): edge
+        Link(state, edge.target, frozenset([k]), k if k < len(row) else None): edge
         for state, row in enumerate(rows)
         for k, edge in enumerate([*row, *jumps[state]])
     }

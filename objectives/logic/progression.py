@@ -137,7 +137,11 @@ def within(budget: Budget, task: str, work: Callable[[], T]) -> T:
     try:
         return budget.enforce(work)
     except RecursionError:
-        raise InvalidInput(
-            f"While {task}, too many subformulas were open at once. Use a smaller formula, or "
-            "smaller bounds."
-        ) from None
+        raise too_deep(task) from None
+
+
+def too_deep(task: str) -> InvalidInput:
+    return InvalidInput(
+        f"While {task}, too many subformulas were open at once. Use a smaller formula, or "
+        "smaller bounds."
+    )

@@ -7,7 +7,7 @@ from typing import Any
 from objectives.building import NEAREST_GAMMA, named_recurrence
 from objectives.in_the_limit.surrogates import bozkurt
 from objectives.logic.diagrams import FALSE, TRUE
-from objectives.logic.progression import Progression, within
+from objectives.logic.progression import Progression, too_deep, within
 from objectives.logic.syntax import TEMPORAL, parse, without_discounts
 from objectives.omega import graphs
 from objectives.omega.automaton import Letter, OmegaAutomaton
@@ -15,6 +15,7 @@ from objectives.omega.graphs import NO_MARKS, Marks
 from objectives.omega.translation import translate
 from type2 import Machine, NotContinuous, Q, Stream, subsets
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
+from type2.errors import brief
 
 _States = frozenset[int]
 _Prospects = tuple[_States, _States]  # Of the automata of the formula and of its negation.
@@ -29,7 +30,10 @@ def bounded_ltl(formula: str) -> Machine:
     progression = Progression(syntax.names, None)
 
     def step(residue: int, letter: Letter) -> Any:
-        following = progression.after(residue, letter)
+        try:
+            following = progression.after(residue, letter)
+        except RecursionError:
+            raise too_deep(f"reading {brief(formula)}") from None
         return following == TRUE, following not in (TRUE, FALSE), following
 
     start = progression.residue(progression.formulas.read(syntax))

@@ -8,6 +8,7 @@ import lark
 from gmpy2 import mpq
 
 from objectives.building import NEAREST_GAMMA, named_recurrence
+from objectives.logic.syntax import MAX_NESTING
 from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q, subsets
 from type2.alphabets import Alphabet
 from type2.errors import brief, raised
@@ -21,7 +22,9 @@ _GRAMMAR = r"""
     ?task: "achieve" any -> achieve | "(" choice ")"
     ?any: all ("|" all)*
     ?all: atom ("&" atom)*
-    ?atom: NAME | "!" atom -> negation | "(" any ")"
+    ?atom: NAME | "!" atom -> negation | "(" any ")" | TRUE -> true | FALSE -> false
+    TRUE.1: /([Tt]rue|TRUE)\b/
+    FALSE.1: /([Ff]alse|FALSE)\b/
     NAME: /[^\W\d]\w*/
     %ignore /\s+/
 """
@@ -42,7 +45,7 @@ def spectrl(
     robustness: ``achieve`` and ``or`` are maxima, ``ensuring`` and ``;`` minima, ``!`` is minus.
     """
     tree = _parse(task)
-    names = sorted({str(name) for name in tree.scan_values(lambda _: True)})
+    names = sorted({str(name) for name in tree.scan_values(lambda token: token.type == "NAME")})
     if (predicates is None) != (alphabet is None):
         raise InvalidInput("predicates= and alphabet= go together. Give both, or neither.")
     letters = subsets(*names) if alphabet is None else Alphabet(alphabet)
@@ -51,7 +54,7 @@ def spectrl(
     }
     # Beyond every value of a predicate, negated or not. A sequence too long for the run is worth
     # the floor.
-    top = max(abs(value) for row in values.values() for value in row.values())
+    top = max((abs(value) for row in values.values() for value in row.values()), default=ONE)
     floor, ceiling = (ZERO, ONE) if predicates is None else (-top, top)
     monitor = _Monitor(values, floor, ceiling)
 
@@ -132,6 +135,8 @@ class _Monitor:
     def _holds(self, condition: Any, letter: Any) -> mpq:
         if isinstance(condition, lark.Token):
             return self._values[letter][condition]
+        if condition.data in ("true", "false"):
+            return self._ceiling if condition.data == "true" else self._floor
         values = [self._holds(part, letter) for part in condition.children]
         if condition.data == "negation":
             return self._floor + self._ceiling - values[0]
@@ -145,11 +150,17 @@ def _parse(task: Any) -> Any:
             + _EXAMPLE
         )
     try:
-        return _parser().parse(task)
+        tree = _parser().parse(task)
     except lark.UnexpectedInput as error:
         found = getattr(error, "token", None) or getattr(error, "char", "")
         cause = f"{brief(str(found))} is unexpected" if found else "it ends too soon"
         raise InvalidInput(f"In the task, column {error.column}: {cause}. {_EXAMPLE}") from None
+    level = [tree]
+    for _ in range(MAX_NESTING):
+        level = [part for node in level for part in node.children if isinstance(part, lark.Tree)]
+    if level:
+        raise InvalidInput(f"The task is nested more than {MAX_NESTING} deep. Flatten it.")
+    return tree
 
 
 @functools.cache

@@ -196,3 +196,29 @@ def test_deadlines_keep_the_automaton_small():
 def test_slips_name_their_cause(make, message):
     with pytest.raises(type2.Error, match=message):
         make()
+
+
+@pytest.mark.parametrize("edges", list(itertools.permutations(["[t] 1", "[t] 0 {0}", "[t] 0"])))
+def test_parallel_edges_all_count_at_gamma_1(tmp_path, edges):
+    path = tmp_path / "parallel.hoa"
+    header = 'HOA: v1 Start: 0 AP: 1 "a" Acceptance: 1 Inf(0)'
+    path.write_text(f"{header} --BODY-- State: 0 {' '.join(edges)} State: 1 --END--")
+    with pytest.raises(type2.InvalidInput, match="gamma below 1"):
+        objectives.hahn(objectives.load_hoa(path), zeta=0.5)
+
+
+def test_spectrl_has_constants_and_a_limit_on_nesting():
+    always = Stream.lasso([], ["a"])
+    assert (
+        objectives.spectrl("achieve true; achieve a ensuring !false", horizon=2)(always).approx(9)
+        == 1
+    )
+    with pytest.raises(type2.InvalidInput, match="nested"):
+        objectives.spectrl("achieve " + "!" * 1500 + "a", horizon=2)
+
+
+def test_a_capitalised_name_that_was_read_as_an_operator_is_pointed_out():
+    mdp = learners.MDP({0: {0: [(1, 0)]}}, start=0, label=lambda step: {"Fire"})
+    assert 'write "Fire"' in str(
+        learners.plan(objectives.ltlf("G !Fire", horizon=2), mdp, epsilon=0.1)
+    )

@@ -45,6 +45,8 @@ class BestRun(Machine):
             budget.task = f"listing the states of {self.name}"
             budget.remedy = "Use a smaller formula or automaton, or fewer propositions"
             edges, jumps = self._build(budget)
+            budget.task = f"following the runs of {self.name}"
+            budget.remedy = "Use discounts further from 1, or a larger epsilon"
             self._built[bits] = Automaton(
                 self.alphabet, edges, jumps=jumps, error=ZERO, bits=bits, origin=f"from {self.name}"
             )

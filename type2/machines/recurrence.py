@@ -38,6 +38,8 @@ def recurrence(
 
 
 class Recurrence(Machine):
+    _if_too_large = "If it has infinitely many, give bound=(low, high) so that it can be cut"
+
     def __init__(
         self,
         step: Callable[[Any, Any], Any],
@@ -115,9 +117,7 @@ class Recurrence(Machine):
             return self._exact[bits]
         budget.task = f"listing the states of {self.name}"
         if self._bound is None:
-            budget.remedy = (
-                "If it has infinitely many, give bound=(low, high) so that it can be cut"
-            )
+            budget.remedy = self._if_too_large
         else:
             budget.remedy = "Use a larger epsilon, a tighter bound=, a state that remembers less"
         bound = None if self._bound is None else self._bound_at

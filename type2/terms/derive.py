@@ -43,7 +43,7 @@ def derive(term: Sum, letters: int, epsilon: mpq, budget: Budget) -> tuple[Rows,
         ) / 2
     tolerance = epsilon / 64 if term.is_linear else max(epsilon, (high - low) / 16)
     spent, size, refinement = budget.spent, 0, _REFINEMENT
-    _suggest(2 * (high - low), budget)
+    budget.remedy = "Use a smaller discount, or a larger epsilon"
     while True:
         budget.spent = spent
         rows, errors = _explore(term, letters, tolerance, budget)
@@ -54,7 +54,8 @@ def derive(term: Sum, letters: int, epsilon: mpq, budget: Budget) -> tuple[Rows,
         error = shorten(greatest_from_start(errors, working_bits(epsilon)), 64, RoundUp)
         if error <= epsilon:
             return rows, error
-        _suggest(2 * min(error, high - low), budget)  # Part of an epsilon goes to the operands.
+        if 2 * error < high - low:  # A larger epsilon would say nothing.
+            _suggest(2 * error, budget)  # Part of an epsilon goes to the operands.
         # Where states grow at least as one over the error, a hopeless size can be seen early.
         if (
             size > _SMALL
