@@ -10,6 +10,8 @@ from type2.errors import brief, raised
 
 Label = Callable[[Transition], Any]
 
+PLAIN = frozenset([bool, int, float, str, frozenset])  # Hashable, and unchanged by freezing.
+
 
 class Environment(ABC):
     """States, actions, and a label that turns each step into a letter."""
@@ -37,11 +39,8 @@ class Environment(ABC):
         try:
             letter = self.label(step)
         except Exception as error:
-            where = f"on {brief(step.state)} --{brief(step.action)}--> {brief(step.next_state)}"
-            if step.action is None:
-                where += ", the step that repeats after the end (after_end= can name its letter)"
-            raise raised("The label", error, where) from error
-        return _storable(letter)
+            raise label_failure(error, step) from error
+        return letter if type(letter) in PLAIN else storable(letter)
 
     def arrive(self, chart: Chart, step: Transition) -> int:
         """The number of the state that ``step`` leads to."""
@@ -52,11 +51,18 @@ class Environment(ABC):
     def tail(self, state: Any, info: dict[str, Any]) -> Hashable:
         """The letter that repeats for ever once the episode has ended in ``state``."""
         if self.after_end is not None:
-            return _storable(self.after_end)
+            return storable(self.after_end)
         return self.letter(Transition(state, None, 0, state, True, info))
 
 
-def _storable(letter: Any) -> Hashable:
+def label_failure(error: Exception, step: Transition) -> ProgramError:
+    where = f"on {brief(step.state)} --{brief(step.action)}--> {brief(step.next_state)}"
+    if step.action is None:
+        where += ", the step that repeats after the end (after_end= can name its letter)"
+    return raised("The label", error, where)
+
+
+def storable(letter: Any) -> Hashable:
     try:
         if not isinstance(letter, Mapping):
             hash(frozen := freeze(letter))

@@ -1,25 +1,42 @@
 """Stepping a black box, and charting what it does."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
+import gymnasium
+
 from learners.environments.chart import RESET, Chart, Outcome, Transition
+from learners.environments.environment import PLAIN, label_failure, storable
 from learners.environments.simulator import Simulator
 from type2 import AssumptionViolated, ProgramError
 from type2.errors import brief, raised
 
+SetState = Callable[[Any, Any], object]
+
 _STATES_BEFORE_SUSPICION = 10_000
+_new_tuple = tuple.__new__  # A named tuple's own constructor takes twice as long.
 
 
 class Recorder:
-    """Draws outcomes from a Simulator, adding to ``chart`` each that is new."""
+    """Draws outcomes from a Simulator, adding to ``chart`` each that is new.
 
-    def __init__(self, simulator: Simulator, chart: Chart, seed: int) -> None:
-        self._simulator, self._chart = simulator, chart
+    ``set_state(env, state)``, if given, puts the Gymnasium environment in a state.
+    """
+
+    def __init__(
+        self, simulator: Simulator, chart: Chart, seed: int, set_state: SetState | None = None
+    ) -> None:
+        self._simulator, self._chart, self._set_state = simulator, chart, set_state
+        self._env, self._label = simulator.env, simulator.label
+        self._plain_observations = PLAIN if simulator.observes_state else frozenset()
         self._seed: int | None = seed
         self._state: Hashable = None
+        self._needs_reset = True
+        self._suspects_shadow = isinstance(self._env, gymnasium.Wrapper)
         self._draws = 0
         self._states_before = len(chart.states)
+        # Answers by (pair, next state, letter), for steps after which the episode went on.
+        self._ordinary: dict[tuple[int, Hashable, Hashable], tuple[int, bool]] = {}
 
     @property
     def state_number(self) -> int:
@@ -27,44 +44,88 @@ class Recorder:
 
     def draw(self, pair: int) -> tuple[int, bool]:
         """Reset, or take a pair of the current state: its outcome, and whether it was cut short."""
-        simulator, chart = self._simulator, self._chart
+        # This runs on every step, so an ordinary one calls nothing but the user's code.
         self._draws += 1
         if pair == RESET:
-            observation, info = self._call("reset", 2, seed=self._seed)
-            self._seed = None  # Seeding again would replay the same episode.
-            self._state = simulator.state(observation, info)
-            number = chart.live_state(self._state, simulator.actions)
-            step, letter, cut = None, None, False
-        else:
-            action = chart.actions[pair]
-            observation, reward, terminated, truncated, info = self._call("step", 5, action)
-            following = simulator.state(observation, info, bool(terminated))
-            step = Transition(self._state, action, reward, following, bool(terminated), info)
-            self._state = following
-            number, letter = simulator.arrive(chart, step), simulator.letter(step)
-            cut = bool(truncated and not terminated)
-        outcome = Outcome(pair, number, letter)
-        known = chart.outcomes.get(outcome)
+            return self._start(), False
+        state, action = self._state, self._chart.actions[pair]
+        try:
+            answer = self._env.step(action)
+        except Exception as error:
+            where = f"on action {brief(action)} in state {brief(state)}"
+            raise raised("The environment's step", error, where) from error
+        if type(answer) is not tuple or len(answer) != 5:
+            _require_length("step", answer, 5)
+        following, reward, terminated, truncated, info = answer
+        if terminated is not False:
+            terminated = bool(terminated)
+        if type(following) not in self._plain_observations:
+            following = self._simulator.state(following, info, terminated)
+        self._state = following
+
+        step = _new_tuple(Transition, (state, action, reward, following, terminated, info))
+        try:
+            letter = self._label(step)
+        except Exception as error:
+            raise label_failure(error, step) from error
+        if type(letter) not in PLAIN:
+            letter = storable(letter)
+
+        if terminated or truncated:
+            self._needs_reset = True
+            return self._record(pair, step, letter), not terminated
+        drawn = self._ordinary.get((pair, following, letter))
+        if drawn is None:
+            drawn = self._record(pair, step, letter), False
+            self._ordinary[pair, following, letter] = drawn
+        return drawn
+
+    def go_to(self, state_number: int) -> None:
+        """Put the environment in a live state of the chart, so that its pairs can be drawn.
+
+        It is reset first only if no episode is under way, so a time limit's clock runs on.
+        """
+        assert self._set_state is not None
+        if self._needs_reset:
+            self._reset()
+        state = self._chart.states[state_number]
+        before = set(vars(self._env)) if self._suspects_shadow else None
+        try:
+            self._set_state(self._env, state)
+        except Exception as error:
+            raise raised("set_state=", error, f"on the state {brief(state)}") from error
+        if before is not None:
+            _require_no_shadow(self._env, vars(self._env).keys() - before)
+            self._suspects_shadow = False
+        self._state = state
+
+    def _reset(self) -> Any:
+        try:
+            answer = self._env.reset(seed=self._seed)
+        except Exception as error:
+            raise raised("The environment's reset", error, "at the start") from error
+        _require_length("reset", answer, 2)
+        self._seed = None  # Seeding again would replay the same episode.
+        self._needs_reset = False
+        return answer
+
+    def _start(self) -> int:
+        observation, info = self._reset()
+        self._state = self._simulator.state(observation, info)
+        number = self._chart.live_state(self._state, self._simulator.actions)
+        return self._number((RESET, number, None), None)
+
+    def _record(self, pair: int, step: Transition, letter: Hashable) -> int:
+        return self._number((pair, self._simulator.arrive(self._chart, step), letter), step)
+
+    def _number(self, parts: tuple[int, int, Hashable], step: Transition | None) -> int:
+        outcome = _new_tuple(Outcome, parts)
+        known = self._chart.outcomes.get(outcome)
         if known is None:
             self._check_state_count()
             # An environment may go on changing the dict that it handed out.
-            known = chart.outcome(outcome, step and step._replace(info=dict(info)))
-        return known, cut
-
-    def _call(self, method: str, length: int, *arguments: Any, **options: Any) -> Any:
-        try:
-            answer = getattr(self._simulator.env, method)(*arguments, **options)
-        except Exception as error:
-            where = (
-                f"on action {brief(*arguments)} in state {brief(self._state)}" if arguments else ""
-            )
-            raise raised(f"The environment's {method}", error, where or "at the start") from error
-        if not isinstance(answer, tuple) or len(answer) != length:
-            raise ProgramError(
-                f"The environment's {method} returned {brief(answer)}, not {length} values. "
-                "Follow Gymnasium's interface; gymnasium.utils.env_checker.check_env tests it."
-            )
-        return answer
+            known = self._chart.outcome(outcome, step and step._replace(info=dict(step.info)))
+        return known
 
     def _check_state_count(self) -> None:
         seen = len(self._chart.states)
@@ -76,6 +137,24 @@ class Recorder:
         new = seen - self._states_before
         if new > _STATES_BEFORE_SUSPICION and new > 0.9 * self._draws:
             raise never_repeating(new, self._draws)
+
+
+def _require_length(method: str, answer: Any, length: int) -> None:
+    if not isinstance(answer, tuple) or len(answer) != length:
+        raise ProgramError(
+            f"The environment's {method} returned {brief(answer)}, not {length} values. "
+            "Follow Gymnasium's interface; gymnasium.utils.env_checker.check_env tests it."
+        )
+
+
+def _require_no_shadow(wrapper: Any, added: set[str]) -> None:
+    """``env.s = state`` on a wrapper moves nothing, and steps would count for the wrong state."""
+    for name in sorted(added & vars(wrapper.unwrapped).keys()):
+        delattr(wrapper, name)  # So that a second attempt is caught as well.
+        raise ProgramError(
+            f"set_state= set env.{name} on the wrapper {type(wrapper).__name__}, where the "
+            f"environment does not see it. Set env.unwrapped.{name}."
+        )
 
 
 def never_repeating(states: int, draws: int) -> AssumptionViolated:

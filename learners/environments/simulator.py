@@ -47,6 +47,7 @@ class Simulator(Environment):
                 f"state={brief(state)} is not a function. Give one of the observation."
             )
         self.env = env
+        self.observes_state = state is None
         self._state = state
         self._extras = _extras_of(state)
         self._actions = _action_lister(env.action_space, actions)
@@ -56,9 +57,11 @@ class Simulator(Environment):
         """The state that an observation stands for: what a policy is to be given."""
         if self._state is None:
             return freeze(observation)
-        extras = {"info": info, "terminated": terminated}
+        extras: dict[str, Any] = {}
+        for name in self._extras:
+            extras[name] = info if name == "info" else terminated
         try:
-            state = freeze(self._state(observation, **{key: extras[key] for key in self._extras}))
+            state = freeze(self._state(observation, **extras))
             hash(state)
         except Exception as error:
             raise raised("state=", error, f"on the observation {brief(observation)}") from error
@@ -89,7 +92,7 @@ class Simulator(Environment):
             tuple(altering_wrappers(self.env)),
             repr(getattr(self.env, "observation_space", None)),
             repr(self.env.action_space),
-            self._state is None,
+            self.observes_state,
             self.state_count,
         )
 
