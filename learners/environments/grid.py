@@ -157,12 +157,16 @@ class GridWorld(gymnasium.Env[Any, Any]):
     @property
     def P(self) -> dict[int, dict[int, list[tuple[Any, int, float, bool]]]]:
         """The exact model, laid out as in Gymnasium's toy-text environments."""
-        chances = {0: 1 - self.slip, 1: self.slip / 2, -1: self.slip / 2}
+        straight, sideways = (
+            [(p, state, 0.0, False) for state in range(len(self.cells))]
+            for p in (1 - self.slip, self.slip / 2)
+        )
+        turns = [(0, straight)] * (self.slip < 1) + [(1, sideways), (-1, sideways)] * (
+            self.slip > 0
+        )
         return {
             state: {
-                action: [
-                    (p, moves[(action + turn) % 4], 0.0, False) for turn, p in chances.items() if p
-                ]
+                action: [rows[moves[(action + turn) % 4]] for turn, rows in turns]
                 for action in range(len(_MOVES))
             }
             for state, moves in enumerate(self._moves)

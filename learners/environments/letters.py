@@ -1,6 +1,7 @@
 """From a label's raw results to an objective's letters."""
 
 from collections.abc import Hashable, Iterable
+from functools import lru_cache
 
 from learners.environments.chart import RESET, Chart, Outcome
 from type2 import InvalidInput
@@ -24,12 +25,18 @@ def tail_position(chart: Chart, state: int, alphabet: Alphabet) -> int:
         ) from None
 
 
-def letter_positions(chart: Chart, alphabet: Alphabet) -> list[int]:
-    """The position of each outcome's letter. A letter outside the alphabet is an error."""
-    positions = [outcome_position(outcome, alphabet) for outcome in chart.outcomes]
+def positions(letters: Iterable[Hashable], chart: Chart, alphabet: Alphabet) -> list[int]:
+    """The position of each letter. One outside the alphabet is an error, as is such a tail."""
+    found = list(map(lru_cache(maxsize=None, typed=True)(alphabet.index), letters))
     for state in chart.tails:
         tail_position(chart, state, alphabet)
-    return positions
+    return found
+
+
+def letter_positions(chart: Chart, alphabet: Alphabet) -> list[int]:
+    """The position of each outcome's letter. A letter outside the alphabet is an error."""
+    steps = iter(positions((o.letter for o in chart.outcomes if o.pair != RESET), chart, alphabet))
+    return [len(alphabet) if outcome.pair == RESET else next(steps) for outcome in chart.outcomes]
 
 
 def unseen_names(alphabet: Alphabet, produced: Iterable[Hashable]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from gmpy2 import mpq
@@ -13,6 +14,10 @@ from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.rationals import ZERO, normalised
+
+_ROW_TYPES = tuple, list
+_REST = None, None, 0, False  # What a short row leaves out.
+_transition = partial(tuple.__new__, Transition)  # Transition._make, without a call in Python.
 
 
 class MDP(Environment):
@@ -33,25 +38,41 @@ class MDP(Environment):
                 "{state: {action: [(probability, next_state), ...]}}."
             )
         self._table = table
-        self.chart = Chart()
-        self.probabilities: list[mpq] = []  # By outcome; the outcomes are in order of their pairs.
+        self.layout = Chart()  # The states and pairs. Its outcomes are the columns below.
+        self.first_outcome = [0]  # Pair p has ``first_outcome[p]`` up to ``first_outcome[p + 1]``.
+        self.next_states: list[int] = []
+        self.letters: list[Hashable] = []
+        self.probabilities: list[mpq] = []
+        self._rewards: list[Any] = []
         self.rescaled = False
 
-        starts = start.items() if isinstance(start, Mapping) else [(start, 1)]
-        for probability, state in self._distribution([(p, s) for s, p in starts], "the start"):
-            number = self.chart.live_state(_state(state), self.actions)
-            self._add(Outcome(RESET, number, None), None, probability)
-        for number, state in enumerate(self.chart.states):  # The list grows as states are reached.
-            for pair in self.chart.pairs(number):
-                self._read_pair(state, pair)
-        self.state_count = len(self.chart.states)
+        self._read_start(start)
+        for number, state in enumerate(self.layout.states):  # It grows as states are reached.
+            self._read_state(number, state)
+        self.state_count = len(self.layout.states)
+
+    @cached_property
+    def chart(self) -> Chart:
+        """The layout with an object for each outcome, which takes several times the memory."""
+        chart = self.layout.copy()
+        for number in range(self.first_outcome[RESET + 1]):
+            chart.outcome(Outcome(RESET, self.next_states[number], None), None)
+        for source, state in enumerate(chart.states):
+            for pair in chart.pairs(source):
+                for number in range(self.first_outcome[pair], self.first_outcome[pair + 1]):
+                    target, reward = self.next_states[number], self._rewards[number]
+                    following, ends = chart.states[target], target in chart.tails
+                    step = Transition(state, chart.actions[pair], reward, following, ends, {})
+                    chart.outcome(Outcome(pair, target, self.letters[number]), step)
+        return chart
 
     @classmethod
     def from_gymnasium(cls, env: Any, label: Label, *, after_end: Any = None) -> MDP:
         """The model of a toy-text environment or a GridWorld, from its table ``P``."""
         require_single_env(env)
         inner = getattr(env, "unwrapped", env)
-        if not (hasattr(inner, "P") and hasattr(inner, "initial_state_distrib")):
+        table = getattr(inner, "P", None)  # Once, since a grid makes it anew each time.
+        if table is None or not hasattr(inner, "initial_state_distrib"):
             obstacle = "has no table P of probabilities with an initial_state_distrib"
         elif altering := altering_wrappers(env):
             obstacle = f"is wrapped in {altering[0]}, which its table does not show"
@@ -59,7 +80,7 @@ class MDP(Environment):
             obstacle = "has a fickle passenger, which its table leaves out"
         else:
             start = dict(enumerate(inner.initial_state_distrib))
-            return cls(inner.P, start=start, label=label, after_end=after_end)
+            return cls(table, start=start, label=label, after_end=after_end)
         raise InvalidInput(
             f"{type(inner).__name__} {obstacle}. Learn from it as a learners.Simulator instead."
         )
@@ -81,33 +102,80 @@ class MDP(Environment):
     def __repr__(self) -> str:
         return f"<MDP with {self.state_count:,} states>"
 
-    def _read_pair(self, state: Any, pair: int) -> None:
-        action = self.chart.actions[pair]
-        where = f"action {brief(action)} in state {brief(state)}"
-        for probability, following, *rest in self._distribution(self._table[state][action], where):
-            reward, terminated = rest + [0, False][len(rest) :]
-            step = Transition(state, action, reward, _state(following), bool(terminated), {})
-            outcome = Outcome(pair, self.arrive(self.chart, step), self.letter(step))
-            self._add(outcome, step, probability)
+    def _read_start(self, start: Any) -> None:
+        starts = start.items() if isinstance(start, Mapping) else [(start, 1)]
+        rows, exact = self._distribution([(p, s) for s, p in starts], RESET, None)
+        chances: dict[int, mpq] = {}
+        for probability, (_, state) in zip(exact, rows, strict=True):
+            if probability:
+                number = self.layout.live_state(_state(state), self.actions)
+                chances[number] = chances.get(number, ZERO) + probability
+        self.next_states += chances
+        self.probabilities += chances.values()
+        self.letters += [None] * len(chances)
+        self._rewards += [None] * len(chances)
+        self.first_outcome.append(len(chances))
 
-    def _add(self, outcome: Outcome, example: Transition | None, probability: mpq) -> None:
-        number = self.chart.outcome(outcome, example)
-        if number == len(self.probabilities):
-            self.probabilities.append(ZERO)
-        self.probabilities[number] += probability
+    def _read_state(self, number: int, state: Any) -> None:
+        """This runs for each of millions of rows, so common cases skip the general calls."""
+        layout, probabilities = self.layout, self.probabilities
+        numbers, tails = layout.numbers, layout.tails
+        for pair in layout.pairs(number):
+            action = layout.actions[pair]
+            rows, exact = self._distribution(self._table[state][action], pair, state)
+            seen: dict[tuple[int, Hashable], int] = {}
+            for probability, row in zip(exact, rows, strict=True):
+                if not probability:
+                    continue
+                _, following, reward, ends = row if len(row) == 4 else (*row, *_REST[len(row) :])
+                if type(following) is not int:
+                    following = _state(following)
+                step = _transition((state, action, reward, following, bool(ends), {}))
+                target = numbers.get(following)
+                if target is None or ends or target in tails:
+                    target = self.arrive(layout, step)
+                letter = self.letter(step)
+                outcome = seen.setdefault((target, letter), len(probabilities))
+                if outcome < len(probabilities):
+                    probabilities[outcome] += probability
+                    continue
+                probabilities.append(probability)
+                self.next_states.append(target)
+                self.letters.append(letter)
+                self._rewards.append(reward)
+            self.first_outcome.append(len(probabilities))
 
-    def _distribution(self, rows: Any, where: str) -> list[tuple[Any, ...]]:
-        """The rows that can happen, with exact probabilities that sum to 1."""
-        rows = list(rows) if isinstance(rows, Iterable) else [rows]
+    def _distribution(self, rows: Any, pair: int, state: Any) -> tuple[list[Any], list[mpq]]:
+        """The rows of a pair, and exact probabilities for them that sum to 1."""
+        if type(rows) is not list:
+            rows = list(rows) if isinstance(rows, Iterable) else [rows]
+        written = []
         for row in rows:
-            if not isinstance(row, tuple | list) or not 2 <= len(row) <= 4:
+            if not isinstance(row, _ROW_TYPES) or not 2 <= len(row) <= 4:
                 raise InvalidInput(
-                    f"{brief(row)}, of {where}, is not a row. Give a list of "
+                    f"{brief(row)}, of {self._where(pair, state)}, is not a row. Give a list of "
                     "(probability, next_state), to which reward and then terminated may be added."
                 )
-        probabilities, rescaled = normalised([row[0] for row in rows], where)
+            written.append(row[0])
+        try:
+            exact, rescaled = _remembered(*written)
+        except (InvalidInput, TypeError):  # They are wrong, or only not hashable.
+            exact = None
+        if exact is None:
+            exact, rescaled = normalised(written, self._where(pair, state))
         self.rescaled |= rescaled
-        return [(p, *row[1:]) for p, row in zip(probabilities, rows, strict=True) if p]
+        return rows, exact
+
+    def _where(self, pair: int, state: Any) -> str:
+        if pair == RESET:
+            return "the start"
+        return f"action {brief(self.layout.actions[pair])} in state {brief(state)}"
+
+
+@lru_cache(maxsize=1024, typed=True)  # Typed, since a float stands for the decimal it prints as.
+def _remembered(*probabilities: Any) -> tuple[list[mpq], bool]:
+    """A large table tends to repeat a few distributions, and exact arithmetic is slow."""
+    return normalised(probabilities, "a pair")
 
 
 def _state(state: Any) -> Hashable:

@@ -1,66 +1,68 @@
-"""Interval iteration on environment x automaton, rounded outward."""
+"""Interval iteration, with the guesses of optimistic value iteration (Hartmanns and Kaminski)."""
 
-import numba
+from functools import partial
+
 import numpy as np
-from numpy.typing import NDArray
 
-from learners.product.jumps import after_jump
+from learners.environments.chart import RESET
+from learners.planning.schedule import Schedule
+from learners.planning.sweeps import Mask, expectation, sweep_lower, sweep_upper
 from learners.product.tables import Floats, Graph, Ints, Rules
 
-_ROUNDING = 2.0**-51
+_CELLS_PER_CALL = 100_000_000  # The clock is read between calls.
+_LOWER_PER_UPPER = 8
 
 
-@numba.njit(cache=True, inline="always")
-def expectation(
-    graph: Graph, rules: Rules, lower: Floats, upper: Floats, memory: int, pair: int
-) -> tuple[float, float]:
-    """``low <= E[reward + discount * lower]`` and ``E[reward + discount * upper] <= high``."""
-    first, last = graph.first_cell[pair], graph.first_cell[pair + 1]
-    low = high = 0.0
-    for cell in range(first, last):
-        letter, state = graph.letter[cell], graph.next_state[cell]
-        reward, discount = rules.reward[memory, letter], rules.discount[memory, letter]
-        target = rules.target[memory, letter]
-        low += graph.probability[cell] * (reward + discount * lower[target, state])
-        high += graph.probability[cell] * (reward + discount * upper[target, state])
-    slack = (last - first + 8) * _ROUNDING * rules.magnitude
-    return low - slack, high + slack
+class IntervalIteration:
+    """Keeps ``lower <= value of choice <= optimum <= upper`` at every state that is reached.
 
+    Sweeps bring ``upper`` down only as fast as the slowest policy forgets where it began. So most
+    of them go to ``lower``, and once that settles, ``lower + gap`` is tried as an upper bound.
+    """
 
-@numba.njit(cache=True)
-def sweep(
-    graph: Graph,
-    rules: Rules,
-    reached: NDArray[np.bool_],
-    lower: Floats,
-    upper: Floats,
-    choice: Ints,
-    times: int,
-) -> bool:
-    """Keeps ``lower <= value of choice <= optimum <= upper``. False once nothing changes."""
-    for _ in range(times):
-        changed = False
-        for memory in range(lower.shape[0] - 1, -1, -1):
-            for state in range(lower.shape[1] - 1, -1, -1):
-                first, last = graph.first_pair[state], graph.first_pair[state + 1]
-                if first == last or not reached[memory, state]:
-                    continue
-                best = -np.inf
-                for pair in range(first, last):
-                    low, high = expectation(graph, rules, lower, upper, memory, pair)
-                    best = max(best, high)
-                    if low > lower[memory, state]:
-                        lower[memory, state], choice[memory, state] = low, pair - first
-                        changed = True
-                for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
-                    best = max(best, after_jump(rules, upper, jump, state, 1.0))
-                    low = after_jump(rules, lower, jump, state, -1.0)
-                    if low > lower[memory, state]:
-                        lower[memory, state], choice[memory, state] = low, ~jump
-                        changed = True
-                if best < upper[memory, state]:
-                    upper[memory, state] = best
-                    changed = True
-        if not changed:
-            return False
-    return True
+    def __init__(
+        self, graph: Graph, rules: Rules, reached: Mask, lower: Floats, upper: Floats, gap: float
+    ) -> None:
+        self.lower, self.upper = lower, upper
+        self.choice: Ints = np.zeros(lower.shape, np.int64)
+        self.sweeps = 0
+        self._graph, self._rules, self._reached, self._gap = graph, rules, reached, gap
+        self._schedule = Schedule(graph, len(lower))
+        self._upper_sweeps = 0
+        # At one discount d, the guess holds once no backup raises `lower` by (1 - d) * gap.
+        self._settled = gap * (1 - rules.discount.max(where=rules.discount < 1, initial=0))
+
+    def advance(self, sweeps: int) -> bool:
+        """Up to so many sweeps, as fit in a fraction of a second. False once nothing changes."""
+        sweeps = min(sweeps, 1 + _CELLS_PER_CALL // self._schedule.cost)
+        model = self._graph, self._rules, self._reached
+        turns = range(self.sweeps, self.sweeps + sweeps)
+        rise = self._schedule.run(partial(sweep_lower, *model, self.lower, self.choice), turns)
+        self.sweeps += sweeps
+
+        due = -(-self.sweeps // _LOWER_PER_UPPER) - self._upper_sweeps if rise else sweeps
+        fall = self._sweep_upper(self.upper, due) if due > 0 else np.inf
+        if fall and rise <= self._settled:
+            self._settled = rise / 4 if rise else -1  # For the next guess, should this one fail.
+            self._guess(tries=max(sweeps, 4))
+        return bool(rise or fall)
+
+    def at_start(self) -> tuple[float, float]:
+        graph, rules = self._graph, self._rules
+        return (
+            expectation(graph, rules, self.lower, 0, RESET, -1.0),
+            expectation(graph, rules, self.upper, 0, RESET, 1.0),
+        )
+
+    def _guess(self, tries: int) -> None:
+        """It is taken only after a sweep in which no value rose."""
+        guess = self.upper.copy()
+        swept = self._reached & (np.diff(self._graph.first_pair) > 0)  # Nothing checks the rest.
+        np.minimum(self.lower + self._gap, self.upper, out=guess, where=swept)
+        if any(self._sweep_upper(guess, 1) < np.inf for _ in range(tries)):
+            self.upper[:] = guess
+
+    def _sweep_upper(self, values: Floats, sweeps: int) -> float:
+        kernel = partial(sweep_upper, self._graph, self._rules, self._reached, values, self.upper)
+        self._upper_sweeps += sweeps
+        return self._schedule.run(kernel, range(self._upper_sweeps - sweeps, self._upper_sweeps))

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from learners.environments.chart import RESET
-from learners.environments.letters import letter_positions
+from learners.environments.letters import positions
 from learners.environments.mdp import MDP
 from learners.product.notes import TAIL_ASSUMPTION, futility, surprises
-from learners.product.tables import Product, automaton_for, ints
+from learners.product.tables import Graph, Product, automaton_for, ints
 from learners.results.policy import AutomatonPolicy, FirstAction
 from learners.results.result import CERTIFIED, Bounds, Result
 from type2 import InvalidInput, Machine
+from type2.alphabets import Alphabet
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.errors import brief
 from type2.machines.machine import require_machine
 from type2.rationals import ZERO, positive
 
 _PATIENCE = 2000  # Sweeps, after which policy iteration is tried.
-_CELLS_PER_CALL = 20_000_000  # The clock is read between calls of the kernel.
 
 
 def plan(
@@ -31,38 +31,31 @@ def plan(
             f"plan needs probabilities, and {brief(mdp)} has none to show. Give a learners.MDP, "
             "such as MDP.from_gymnasium(env, label), or use learn."
         )
-    letters = ints(letter_positions(mdp.chart, f.alphabet))
+    chart, graph = mdp.layout, _graph(mdp, f.alphabet)
     # The automaton's error is lost on both sides, which leaves at least half of epsilon.
-    product = Product(automaton_for(f, epsilon, 4, timeout=timeout, max_size=max_size), mdp.chart)
+    product = Product(automaton_for(f, epsilon, 4, timeout=timeout, max_size=max_size), chart)
 
-    from learners.planning.iteration import expectation, sweep  # These load Numba.
-    from learners.planning.policies import PolicyIteration
+    from learners.planning.iteration import IntervalIteration  # These load Numba.
     from learners.product.reachable import reachable
 
     rules = product.rules
     lower, upper = product.widened(None, rules.low), product.widened(None, rules.high)
-    choice = np.zeros(lower.shape, np.int64)
-    for state in mdp.chart.tails:
+    for state in chart.tails:
         lower[:, state], upper[:, state] = product.tail(state)
-    graph = product.graph(
-        ints(outcome.pair for outcome in mdp.chart.outcomes),
-        ints(outcome.next_state for outcome in mdp.chart.outcomes),
-        letters,
-        np.array([float(p) for p in mdp.probabilities]),
-    )
     reached = reachable(graph, rules)
+    gap = float(min(epsilon / 2 - product.automaton.error, rules.magnitude))
+    iteration = IntervalIteration(graph, rules, reached, lower, upper, gap)
 
     history: list[Bounds] = []
-    most_sweeps = 1 + _CELLS_PER_CALL // (len(letters) * len(lower))
-    reason, swept, solver = None, 0, None
+    reason, patient = None, True
     while reason is None:
-        sweeps = min(1 + len(history), most_sweeps)
-        if solver is None and swept > _PATIENCE:
-            solver = PolicyIteration(graph, rules, reached)
-            solver.tighten(lower, upper, choice, budget)
-        swept += sweeps
-        moving = sweep(graph, rules, reached, lower, upper, choice, sweeps)
-        low, high = expectation(graph, rules, lower, upper, 0, RESET)
+        if patient and iteration.sweeps > _PATIENCE:
+            from learners.planning.policies import PolicyIteration  # This loads SciPy's solvers.
+
+            patient = False
+            PolicyIteration(graph, rules, reached).tighten(lower, upper, iteration.choice, budget)
+        moving = iteration.advance(1 + len(history))
+        low, high = iteration.at_start()
         bounds = Bounds(0, *product.enclose(max(low, rules.low[0]), min(high, rules.high[0])))
         history.append(bounds)
         if bounds.upper - bounds.lower <= epsilon:
@@ -77,16 +70,26 @@ def plan(
     assumptions = ["The MDP's table is the environment.", *product.automaton.assumptions]
     if mdp.rescaled:
         assumptions.append("Float probabilities that nearly summed to 1 were divided by their sum.")
-    if mdp.chart.tails:
+    if chart.tails:
         assumptions.append(TAIL_ASSUMPTION)
-    default = FirstAction(mdp.actions, mdp.chart)
+    produced = mdp.letters[mdp.first_outcome[RESET + 1] :]
+    default = FirstAction(mdp.actions, chart)
     return Result(
-        policy=AutomatonPolicy(product.automaton, mdp.chart, choice, default),
+        policy=AutomatonPolicy(product.automaton, chart, iteration.choice, default),
         history=tuple(history),
         epsilon=epsilon,
         delta=ZERO,
         method="interval iteration",
         reason=reason,
         assumptions=tuple(assumptions),
-        notes=surprises(product, graph, reached) + futility(product, high),
+        notes=surprises(product, graph, reached, produced) + futility(product, high),
     )
+
+
+def _graph(mdp: MDP, alphabet: Alphabet) -> Graph:
+    starts = mdp.first_outcome[RESET + 1]
+    letters = [len(alphabet)] * starts + positions(mdp.letters[starts:], mdp.layout, alphabet)
+    columns = mdp.layout.first_pair, mdp.first_outcome, mdp.next_states, letters
+    first_pair, first_cell, next_state, letter = map(ints, columns)
+    probability = np.fromiter(map(float, mdp.probabilities), np.float64)
+    return Graph(first_pair, first_cell, next_state, letter, probability)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from learners.planning.iteration import expectation
+from learners.planning.sweeps import expectation
 from learners.product.jumps import after_jump
 from learners.product.tables import Floats, Graph, Ints, Rules
 from type2.budget import Budget
@@ -115,7 +115,9 @@ def _option(
 ) -> tuple[float, float]:
     """The backups of an action or a jump, rounded outward."""
     if option >= 0:
-        return expectation(graph, rules, lower, upper, memory, graph.first_pair[state] + option)
+        pair = graph.first_pair[state] + option
+        low = expectation(graph, rules, lower, memory, pair, -1.0)
+        return low, expectation(graph, rules, upper, memory, pair, 1.0)
     return after_jump(rules, lower, ~option, state, -1.0), after_jump(
         rules, upper, ~option, state, 1.0
     )

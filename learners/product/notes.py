@@ -1,6 +1,6 @@
 """What a result should say besides its bounds."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,23 @@ from type2.streams import spell_letter
 TAIL_ASSUMPTION = "After `terminated`, the path repeats one letter for ever, in its last state."
 
 
-def surprises(product: Product, graph: Graph, reached: NDArray[np.bool_]) -> tuple[str, ...]:
+def surprises(
+    product: Product,
+    graph: Graph,
+    reached: NDArray[np.bool_],
+    produced: Iterable[Hashable] | None = None,
+) -> tuple[str, ...]:
+    """``produced`` is what the label gave, if the chart's outcomes do not show it."""
     alphabet, chart = product.automaton.alphabet, product.chart
-    produced = [outcome.letter for outcome in chart.outcomes if outcome.pair != RESET]
-    visited = set(graph.next_state.tolist())
-    tails = {state: letter for state, letter in chart.tails.items() if state in visited}
+    if produced is None:
+        produced = [outcome.letter for outcome in chart.outcomes if outcome.pair != RESET]
+    visits = np.bincount(graph.next_state, minlength=len(chart.states))
+    tails = {state: letter for state, letter in chart.tails.items() if visits[state]}
     notes = unseen_names(alphabet, [*produced, *tails.values()])
+    barren: dict[Hashable, set[int]] = {}
     for state, letter in tails.items():
-        if _pays(product.automaton, letter, np.flatnonzero(reached[:, state]).tolist()):
+        memories = np.flatnonzero(reached[:, state]).tolist()
+        if _pays(product.automaton, letter, memories, barren.setdefault(letter, set())):
             notes.append(
                 f"The tail earns something: after the episode ends in state "
                 f"{brief(chart.states[state])}, the letter {spell_letter(letter)} repeats for "
@@ -32,9 +41,13 @@ def surprises(product: Product, graph: Graph, reached: NDArray[np.bool_]) -> tup
     return tuple(notes)
 
 
-def _pays(automaton: Automaton, letter: Hashable, memories: list[int]) -> bool:
-    """Whether repeating ``letter`` meets a reward, other than the estimate that a cut pays."""
-    seen = set(memories)
+def _pays(automaton: Automaton, letter: Hashable, memories: list[int], seen: set[int]) -> bool:
+    """Whether repeating ``letter`` meets a reward, other than the estimate that a cut pays.
+
+    It skips the memories in ``seen``, which are known to meet none, and adds those it visits.
+    """
+    memories = [memory for memory in memories if memory not in seen]
+    seen.update(memories)
     for memory in memories:  # The list grows as memories are reached.
         reward, discount, target = automaton.step(memory, letter)
         if reward and not (automaton.error and len(set(automaton.bounds(memory))) == 1):

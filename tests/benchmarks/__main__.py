@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-BENCHMARKS = ["learning", "folding", "reals", "operations", "logic"]
+BENCHMARKS = ["learning", "planning", "folding", "reals", "operations", "logic"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:
