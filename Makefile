@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench spot clean
+.PHONY: demo test lint bench spot rlberry clean
 
 demo: $(VENV)/installed
 	$(BIN)/type2 learn fire_and_goal fire_and_goal --slip 0.1 --gamma 0.9 --epsilon 0.05 --seed 0
@@ -16,6 +16,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# ONLY=name runs one benchmark. Those of learning also take TASKS=lake4,office1 and SEEDS=1.
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 
@@ -25,8 +26,18 @@ spot: .spot/bin/autfilt
 .spot/bin/autfilt:
 	micromamba create --yes --quiet --prefix $(CURDIR)/.spot --channel conda-forge spot
 
+# The peers benchmark skips UCBVI without it. rlberry pins an older Gymnasium, so it lives apart,
+# and it gets only the dependencies that UCBVI imports: the rest would fetch Atari games.
+rlberry: .rlberry/installed
+
+.rlberry/installed:
+	$(PYTHON) -m venv .rlberry
+	.rlberry/bin/pip install --quiet 'gymnasium<0.30' adastop dill numba pandas pyyaml scikit-fda tqdm
+	.rlberry/bin/pip install --quiet --no-deps rlberry==0.7.3 rlberry-scool==0.7.3
+	touch $@
+
 clean:
-	rm -rf $(VENV) .spot dist .*_cache .hypothesis
+	rm -rf $(VENV) .spot .rlberry dist .*_cache .hypothesis
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -3,7 +3,8 @@
 import importlib
 import sys
 
-BENCHMARKS = ["learning", "planning", "folding", "reals", "operations", "logic"]
+LEARNING = ["learning", "knowledge", "speed", "horizons", "peers"]
+BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

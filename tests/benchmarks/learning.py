@@ -1,54 +1,69 @@
-"""Steps, time and memory to certify, through Gymnasium as a black box."""
+"""Steps, time and memory to certify, and steps until the policy is in truth epsilon-optimal."""
 
-from pathlib import Path
+import itertools
+import statistics
 
 import learners
-import objectives
-from tests.benchmarks.measure import heading, in_new_process, row, timed
-from tests.support.envs import lake, reward
+from tests.benchmarks.budgets import Steps, grid, median, steps_to_optimal
+from tests.benchmarks.measure import heading, in_new_process, peak_megabytes, row, timed
+from tests.benchmarks.tasks import TASKS, chosen, seeds
 
-TESTS = Path(__file__).parent.parent
-CORPUS_TASK = TESTS.parent.parent / "shared/corpus/toro-icarte/office/t1.txt"
-SEEDS = range(5)
+CAP = 50_000_000
 
 
-def task(name):
-    if name.startswith("FrozenLake"):
-        return objectives.reach(gamma=0.99), lake(map_name=name[-3:]), reward, 0.05
-    # The fixture is the same task, for where the original file is absent.
-    path = CORPUS_TASK if CORPUS_TASK.exists() else TESTS / "fixtures/coffee.txt"
-    world = learners.GridWorld.office()
-    return objectives.load_reward_machine(path, gamma=0.9), world, world.label, 0.01
+def learn(task, env, seed, max_samples=CAP, **options):
+    options |= {"seed": seed, "max_samples": max_samples, "progress": False}
+    return learners.learn(task.f, env, epsilon=task.epsilon, **options)
 
 
-def bare_steps(env, steps):
-    env.reset(seed=0)
-    for k in range(steps):
-        if any(env.step(k % 4)[2:4]):
-            env.reset()
+def steps_to_certify(result):
+    return Steps(not result.within_epsilon, result.samples)
 
 
-def run(name, seed):
-    f, env, label, epsilon = task(name)
-    simulator = learners.Simulator(env, label)
-    result, seconds = timed(lambda: learners.learn(f, simulator, epsilon=epsilon, seed=seed))
-    assert result.within_epsilon
-    _, bare = timed(lambda: bare_steps(env, 100_000))
-    slowdown = seconds / result.samples / (bare / 100_000)
-    return result.samples, seconds, slowdown, float(result.lower), float(result.upper)
+def confirmed(task, results):
+    return f"{sum(map(task.model.confirms, results))} of {len(results)}"
+
+
+def regrets(task, env, seed, **options):
+    for budget in grid():
+        result = learn(task, env, seed, budget, **options)
+        regret = task.model.optimum - task.model.value_of(result.policy)
+        yield regret
+        if result.within_epsilon:  # A larger budget would go unused.
+            yield from itertools.repeat(regret)
+
+
+def until_optimal(task, cap=CAP, **options):
+    env = task.quick_environment()
+    runs = (regrets(task, env, seed, **options) for seed in seeds())
+    return median(steps_to_optimal(run, task.epsilon, cap) for run in runs)
+
+
+def certify(name):
+    task = TASKS[name]()
+    env = task.environment()
+    learn(task, env, 0, 1000)  # Loads the kernels.
+    runs = [timed(lambda seed=seed: learn(task, env, seed)) for seed in seeds()]
+    peak = peak_megabytes()  # Before the oracle adds to it.
+    results, seconds = zip(*runs, strict=True)
+    steps = sorted(map(steps_to_certify, results))
+    return steps, confirmed(task, results), statistics.median(seconds), peak
 
 
 def main():
-    heading("task", "steps", "range over seeds", "bounds", "seconds", "× bare steps", "peak MB")
-    for name in ["FrozenLake 4x4", "FrozenLake 8x8", "office, task 1"]:
-        runs = sorted(in_new_process(run, name, seed) for seed in SEEDS)
-        (steps, seconds, slowdown, lower, upper), _ = runs[len(runs) // 2]
+    tasks = chosen()
+    counts = "steps to certify", "range over seeds", "bounds hold", "steps to a good policy"
+    heading("task", "epsilon", "optimum", *counts, "seconds", "peak MB")
+    for name, task in tasks:
+        (steps, held, seconds, peak), _ = in_new_process(certify, name)
         row(
             name,
-            f"{steps:,}",
-            f"{runs[0][0][0]:,} to {runs[-1][0][0]:,}",
-            f"[{lower:.4f}, {upper:.4f}]",
+            task.epsilon,
+            f"{task.model.optimum:.6f}",
+            median(steps),
+            f"{steps[0]} to {steps[-1]}",
+            held,
+            until_optimal(task, cap=steps[-1].count),
             f"{seconds:.1f}",
-            f"{slowdown:.1f}",
-            f"{max(peak for _, peak in runs):.0f}",
+            f"{peak:.0f}",
         )

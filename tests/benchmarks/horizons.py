@@ -1,0 +1,26 @@
+"""The paper's construction beside the default learner, as the horizon grows."""
+
+import objectives
+from tests.benchmarks.budgets import median
+from tests.benchmarks.learning import confirmed, learn, steps_to_certify, until_optimal
+from tests.benchmarks.measure import heading, row
+from tests.benchmarks.tasks import Task, random_table, seeds
+from tests.support.envs import reward
+
+CAP = 409_600
+HORIZONS = 1, 2, 3, 4, 8, 16
+
+
+def main():
+    heading("horizon", "method", "steps to certify", "bounds hold", "steps to a good policy")
+    methods = ["certified", "orlc"]
+    for horizon in HORIZONS:
+        f = objectives.finite_horizon_reward(horizon=horizon)
+        task = Task(f, random_table(10, 2, seed=0), reward, horizon / 20)
+        for method in tuple(methods):
+            results = [learn(task, task.mdp(), seed, CAP, method=method) for seed in seeds()]
+            steps = median(map(steps_to_certify, results))
+            good = until_optimal(task, CAP, method=method)
+            row(horizon, method, steps, confirmed(task, results), good)
+            if steps.capped:  # Longer horizons would only spend the cap again.
+                methods.remove(method)

@@ -1,0 +1,74 @@
+"""Steps until the policy is in truth epsilon-optimal, beside learners that certify nothing."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+
+from tests.benchmarks import q_learning
+from tests.benchmarks.budgets import Steps, best_setting
+from tests.benchmarks.learning import until_optimal
+from tests.benchmarks.measure import heading, row
+from tests.benchmarks.tasks import chosen, seeds
+
+ROOT = Path(__file__).parents[2]
+RLBERRY = Path(os.environ.get("RLBERRY") or ROOT / ".rlberry")
+CAP = 3_276_800
+UCBVI_SECONDS = 5  # Of processor time, for each run.
+UCBVI_NODES = 1200  # It plans on a dense table after every episode.
+
+
+def horizon(task):
+    return task.limit or task.model.horizon(task.epsilon)
+
+
+def cells(steps, setting):
+    return steps, "" if steps.capped else setting
+
+
+def crm(task):
+    run = partial(q_learning.regrets, task.model, horizon(task))
+    return cells(*best_setting(run, q_learning.SETTINGS, seeds(), task.epsilon, CAP))
+
+
+def ask(worker, task):
+    memories, states, _ = task.model.shape
+    if memories * states > UCBVI_NODES:
+        return "too large", ""
+    request = {
+        "model": {name: part.tolist() for name, part in asdict(task.model).items()},
+        "horizon": horizon(task),
+        "epsilon": task.epsilon,
+        "seeds": len(seeds()),
+        "seconds": UCBVI_SECONDS,
+        "cap": CAP,
+    }
+    print(json.dumps(request, default=str), file=worker.stdin, flush=True)
+    if not (answer := worker.stdout.readline()):
+        raise SystemExit(f"UCBVI stopped. Remove {RLBERRY}, and run `make rlberry` again.")
+    steps, setting = json.loads(answer)
+    return cells(Steps(*steps), setting)
+
+
+@contextmanager
+def ucbvi():
+    """rlberry needs an older Gymnasium than this project, so it runs in another process."""
+    if not (RLBERRY / "installed").exists():
+        print("Skipped UCBVI: it needs rlberry, which `make rlberry` installs.")
+        yield lambda task: ("skipped", "")
+        return
+    command = [RLBERRY / "bin/python", "-m", "tests.benchmarks.ucbvi"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, cwd=ROOT, stdin=pipe, stdout=pipe, text=True) as worker:
+        yield partial(ask, worker)
+
+
+def main():
+    tasks = chosen()
+    with ucbvi() as run_ucbvi:
+        heading("task", "type2", "Q-learning", "its best setting", "UCBVI", "its best setting")
+        for name, task in tasks:
+            row(name, until_optimal(task, CAP), *crm(task), *run_ucbvi(task))
