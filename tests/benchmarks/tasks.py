@@ -94,8 +94,11 @@ def office(number):
 
 
 def craft():
-    f = objectives.load_reward_machine(from_corpus("craft/t4.txt"), gamma=0.97)
-    return on_grid(f, learners.GridWorld.from_file(from_corpus("maps/map_0.txt"), slip=0.1), 0.05)
+    """The quarter of the map below and right of the start: the whole takes minutes a seed."""
+    f = objectives.load_reward_machine(from_corpus("craft/t3.txt"), gamma=0.96)
+    lines = from_corpus("maps/map_0.txt").read_text().splitlines()
+    quarter = "\n".join(line[20:] for line in lines[20:])
+    return on_grid(f, learners.GridWorld(quarter, slip=0.1), 0.05)
 
 
 def safe_absorbing():
