@@ -178,5 +178,6 @@ class GridWorld(gymnasium.Env[Any, Any]):
 
     def _moved(self, cell: Cell, move: Cell) -> Cell:
         target = cell[0] + move[0], cell[1] + move[1]
-        blocked = target not in self._map.names or frozenset([cell, target]) in self._map.fences
+        names, fences = self._map.names, self._map.fences
+        blocked = target not in names or (fences and frozenset([cell, target]) in fences)
         return cell if blocked or cell in self._traps else target

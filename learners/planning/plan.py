@@ -1,5 +1,7 @@
 """``plan``: the best policy for a known model."""
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,8 @@ from type2.machines.machine import require_machine
 from type2.rationals import ZERO, positive
 
 _PATIENCE = 2000  # Sweeps, after which policy iteration is tried.
+_LARGE = 20_000  # States of the product.
+_LONGEST_WAIT = 100_000  # Sweeps.
 
 
 def plan(
@@ -47,12 +51,12 @@ def plan(
     iteration = IntervalIteration(graph, rules, reached, lower, upper, gap)
 
     history: list[Bounds] = []
-    reason, patient = None, True
+    reason, patience = None, _patience(int(reached.sum()), iteration.leak)
     while reason is None:
-        if patient and iteration.sweeps > _PATIENCE:
+        if iteration.sweeps > patience:
             from learners.planning.policies import PolicyIteration  # This loads SciPy's solvers.
 
-            patient = False
+            patience = math.inf
             PolicyIteration(graph, rules, reached).tighten(lower, upper, iteration.choice, budget)
         moving = iteration.advance(1 + len(history))
         low, high = iteration.at_start()
@@ -86,10 +90,17 @@ def plan(
     )
 
 
+def _patience(states: int, leak: float) -> float:
+    """Sweeps get longer on a large product, where a round of policy iteration costs hundreds."""
+    enough = 30 / leak  # To forget the first bounds, where each step discounts by 1 - leak.
+    return max(_PATIENCE, enough) if states >= _LARGE and enough <= _LONGEST_WAIT else _PATIENCE
+
+
 def _graph(mdp: MDP, alphabet: Alphabet) -> Graph:
     starts = mdp.first_outcome[RESET + 1]
     letters = [len(alphabet)] * starts + positions(mdp.letters[starts:], mdp.layout, alphabet)
     columns = mdp.layout.first_pair, mdp.first_outcome, mdp.next_states, letters
     first_pair, first_cell, next_state, letter = map(ints, columns)
-    probability = np.fromiter(map(float, mdp.probabilities), np.float64)
+    rounded = lru_cache(maxsize=1024)(float)  # It is slow, and probabilities tend to repeat.
+    probability = np.fromiter(map(rounded, mdp.probabilities), np.float64)
     return Graph(first_pair, first_cell, next_state, letter, probability)

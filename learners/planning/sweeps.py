@@ -15,6 +15,8 @@ Mask = NDArray[np.bool_]
 
 _ROUNDING = 2.0**-51
 _index = numba.uint64  # An unsigned index needs no test for being negative: that halves the time.
+# Sweeps allocate nothing, and counting references to the arrays would take most of their time.
+_kernel = numba.njit(cache=True, nogil=True, _nrt=False)
 
 
 @numba.njit(cache=True, inline="always")
@@ -33,13 +35,61 @@ def expectation(
         letter, state = _index(graph.letter[cell]), _index(graph.next_state[cell])
         ahead = rules.discount[row, letter] * values[_index(rules.target[row, letter]), state]
         total += graph.probability[cell] * (rules.reward[row, letter] + ahead)
-    return total + sign * (numba.int64(last - first) + 8) * (_ROUNDING * rules.magnitude)
+    return total + sign * _slack(rules, last - first)
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, inline="always")
+def _slack(rules: Rules, cells: int) -> float:
+    return float(numba.int64(cells) + 8) * (_ROUNDING * rules.magnitude)
+
+
+@numba.njit(cache=True)
+def sole_letters(graph: Graph) -> Ints:
+    """By state: the letter of every step from it, or -1 if they differ."""
+    sole = np.full(len(graph.first_pair) - 1, -1)
+    for state in range(len(sole)):
+        first, last = graph.first_pair[state], graph.first_pair[state + 1]
+        letters = graph.letter[graph.first_cell[first] : graph.first_cell[last]]
+        if len(letters) and letters.min() == letters.max():
+            sole[state] = letters[0]
+    return sole
+
+
+@numba.njit(cache=True, inline="always")
+def _backup(
+    graph: Graph, rules: Rules, sole: Ints, values: Floats, memory: int, state: int, sign: float
+) -> tuple[float, int]:
+    """The greatest value of an action or a jump, rounded as ``sign`` says, and which it is."""
+    best, chosen = -np.inf, 0
+    first, last = _span(graph.first_pair, state)
+    if sole[state] >= 0:  # Most states are like this, and one edge then serves all their cells.
+        edge = _index(memory), _index(sole[state])
+        reward, discount, row = rules.reward[edge], rules.discount[edge], _index(rules.target[edge])
+        for pair in range(first, last):
+            start, end = _span(graph.first_cell, pair)
+            ahead = 0.0
+            for cell in range(start, end):
+                ahead += graph.probability[cell] * values[row, _index(graph.next_state[cell])]
+            value = reward + discount * ahead + sign * _slack(rules, end - start)
+            if value > best:
+                best, chosen = value, numba.int64(pair - first)
+    else:
+        for pair in range(first, last):
+            value = expectation(graph, rules, values, memory, pair, sign)
+            if value > best:
+                best, chosen = value, numba.int64(pair - first)
+    for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
+        value = after_jump(rules, values, jump, state, sign)
+        if value > best:
+            best, chosen = value, ~jump
+    return best, chosen
+
+
+@_kernel
 def sweep_lower(
     graph: Graph,
     rules: Rules,
+    sole: Ints,
     reached: Mask,
     lower: Floats,
     choice: Ints,
@@ -55,16 +105,7 @@ def sweep_lower(
                 state = _index(states[k if turn % 2 else len(states) - 1 - k])
                 if not reached[memory, state]:
                     continue
-                best, chosen = -np.inf, 0
-                first, last = _span(graph.first_pair, state)
-                for pair in range(first, last):
-                    value = expectation(graph, rules, lower, memory, pair, -1.0)
-                    if value > best:
-                        best, chosen = value, numba.int64(pair - first)
-                for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
-                    value = after_jump(rules, lower, jump, state, -1.0)
-                    if value > best:
-                        best, chosen = value, ~jump
+                best, chosen = _backup(graph, rules, sole, lower, memory, state, -1.0)
                 if best > lower[memory, state]:
                     rise = max(rise, best - lower[memory, state])
                     lower[memory, state], choice[memory, state] = best, chosen
@@ -73,10 +114,11 @@ def sweep_lower(
     return rise
 
 
-@numba.njit(cache=True, nogil=True)
+@_kernel
 def sweep_upper(
     graph: Graph,
     rules: Rules,
+    sole: Ints,
     reached: Mask,
     values: Floats,
     upper: Floats,
@@ -96,12 +138,7 @@ def sweep_upper(
                 state = _index(states[k if turn % 2 else len(states) - 1 - k])
                 if not reached[memory, state]:
                     continue
-                best = -np.inf
-                first, last = _span(graph.first_pair, state)
-                for pair in range(first, last):
-                    best = max(best, expectation(graph, rules, values, memory, pair, 1.0))
-                for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
-                    best = max(best, after_jump(rules, values, jump, state, 1.0))
+                best, _ = _backup(graph, rules, sole, values, memory, state, 1.0)
                 best, before = min(best, upper[memory, state]), values[memory, state]
                 step = max(step, before - best if best <= before else np.inf)
                 values[memory, state] = best

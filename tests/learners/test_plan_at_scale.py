@@ -57,6 +57,17 @@ def test_guessed_bounds_hold(seed, epsilon):
     assert problem.holds(result)
 
 
+@given(st.integers())
+def test_rounding_is_outward_where_a_state_has_one_letter(seed):
+    problem = patient_problem(seed)
+    for state, actions in problem.table.items():
+        for rows in actions.values():
+            rows[:] = [(p, following, state % 2, ends) for p, following, _, ends in rows]
+    result = learners.plan(problem.objective(), problem.mdp(), epsilon="1e-30")
+    assert result.upper - result.lower < 1e-10
+    assert problem.holds(result)
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("seed", range(25))
 def test_guesses_made_too_soon_are_not_taken(seed, threads, monkeypatch, request):
@@ -65,7 +76,7 @@ def test_guesses_made_too_soon_are_not_taken(seed, threads, monkeypatch, request
     advance = IntervalIteration.advance
 
     def hasty(self, sweeps):
-        self._guess(tries=3)
+        self._guess(1e-4, tries=3)
         return advance(self, sweeps)
 
     monkeypatch.setattr(IntervalIteration, "advance", hasty)
@@ -79,6 +90,7 @@ def test_a_guess_closes_what_sweeps_from_above_would_not():
     result = learners.plan(problem.objective(), problem.mdp(), epsilon=1e-6)
     assert result.within_epsilon
     assert len(result.history) <= 3
+    assert result.upper - result.lower < 2e-7
     assert problem.holds(result)
 
 
@@ -88,7 +100,7 @@ def test_a_guess_leaves_final_states_alone():
     rules = rules_of(objectives.discounted_reward(gamma=0.5).automaton(1))
     graph = Graph(ints([1, 2, 2]), ints([0, 1, 2]), ints([0, 1]), ints([2, 0]), np.ones(2))
     lower, upper = np.zeros((len(rules.low), 2)), np.full((len(rules.low), 2), 2.0)
-    IntervalIteration(graph, rules, np.ones(lower.shape, bool), lower, upper, 0.1)._guess(4)
+    IntervalIteration(graph, rules, np.ones(lower.shape, bool), lower, upper, 0.1)._guess(0.1, 4)
     assert upper[0].tolist() == pytest.approx([1, 2])
 
 
