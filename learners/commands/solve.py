@@ -48,6 +48,18 @@ def learn(
     timeout: arguments.Timeout = None,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
+    deterministic: Annotated[
+        bool, typer.Option("--deterministic", help="State that each action has one outcome.")
+    ] = False,
+    max_outcomes: Annotated[
+        int | None, typer.Option(help="State that no action has more outcomes.")
+    ] = None,
+    min_probability: Annotated[
+        str | None, typer.Option(metavar="NUMBER", help="State that no outcome is rarer.")
+    ] = None,
+    label_by_state: Annotated[
+        bool, typer.Option("--label-by-state", help="State that the next state decides the label.")
+    ] = False,
 ) -> None:
     """Learn a policy from an environment as a black box, with bounds on its value."""
     f = objective()
@@ -64,6 +76,10 @@ def learn(
         method=method,
         timeout=timeout,
         max_size=max_size,
+        deterministic=deterministic,
+        max_outcomes=max_outcomes,
+        min_probability=min_probability,
+        label_by_state=label_by_state,
     )
     _finish(result, as_json)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import copy
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -52,6 +53,13 @@ class Chart:
 
     def pairs(self, state: int) -> range:
         return range(self.first_pair[state], self.first_pair[state + 1])
+
+    def state_of(self, pair: int) -> int:
+        return bisect.bisect_right(self.first_pair, pair) - 1
+
+    def describe(self, pair: int) -> str:
+        state = self.states[self.state_of(pair)]
+        return f"Action {brief(self.actions[pair])} in state {brief(state)}"
 
     def live_state(self, state: Hashable, actions: Callable[[Any], Sequence[Any]]) -> int:
         number = self.numbers.get(state)

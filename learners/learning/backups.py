@@ -1,120 +1,105 @@
-"""Optimistic, pessimistic and empirical backups on environment x automaton."""
+"""Pessimistic and empirical backups on environment x automaton."""
 
 from typing import NamedTuple
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.environments.chart import RESET
+from learners.learning import unseen
 from learners.learning.confidence import largest_mean
+from learners.learning.unseen import Evidence
 from learners.product.jumps import after_jump
 from learners.product.tables import Floats, Graph, Ints, Rules
 
-OPTIMISTIC, PESSIMISTIC, FROZEN = 0, 1, 2
+_ROUNDING = 2.0**-48
 
 
-class Evidence(NamedTuple):
-    graph: Graph  # With empirical probabilities.
-    radius: Floats  # By [memory, pair]; a single row serves every memory.
-    all_states_seen: bool
+class Assured(NamedTuple):
+    """By ``[memory, state]``: ``values`` are at most those of the policy ``choice``."""
+
+    values: Floats
+    choice: Ints
+    width: NDArray[np.float32]  # What the chosen action's bound takes from its empirical mean.
+    ended: int  # How many final states have their values.
 
 
-@numba.njit(cache=True, inline="always")
-def _peak(evidence: Evidence, rules: Rules, values: Floats, memory: int, sign: float) -> float:
-    """At least ``sign * value`` at ``memory`` and any state, seen or not."""
-    if not evidence.all_states_seen:
-        return rules.high[memory] if sign > 0 else -rules.low[memory]
-    return values[memory].max() if sign > 0 else -values[memory].min()
-
-
-@numba.njit(cache=True, inline="always")
-def _top(rules: Rules, peaks: Floats, memory: int, sign: float) -> float:
-    """At least ``sign * (reward + discount * value)`` for every letter and next state."""
-    top = -np.inf
-    for letter in range(rules.reward.shape[1] - 1):
-        ahead = rules.discount[memory, letter] * peaks[rules.target[memory, letter]]
-        top = max(top, sign * rules.reward[memory, letter] + ahead)
-    return top + 2.0**-48 * rules.magnitude
-
-
-@numba.njit(cache=True, inline="always")
+@numba.njit(cache=True, _nrt=False, forceinline=True)
 def _backup(
-    evidence: Evidence,
-    rules: Rules,
-    values: Floats,
-    memory: int,
-    pair: int,
-    sign: float,
-    top: float,
-    shortfall: Floats,
-    probability: Floats,
-) -> float:
-    """At least ``sign * E[reward + discount * value]`` under the pair's true distribution."""
+    evidence: Evidence, rules: Rules, values: Floats, memory: int, pair: int, top: float,
+    to_beat: float, shortfall: Floats,
+) -> tuple[float, float]:  # fmt: skip
+    """At most ``E[reward + discount * value]``, given that no outcome is below ``-top``; and the
+    empirical mean. Where that mean is not above ``to_beat``, the bound is not worked out."""
     graph = evidence.graph
     first, size = graph.first_cell[pair], graph.first_cell[pair + 1] - graph.first_cell[pair]
+    mean, worst = 0.0, np.inf
     for i in range(size):
         letter = graph.letter[first + i]
         ahead = values[rules.target[memory, letter], graph.next_state[first + i]]
-        value = rules.reward[memory, letter] + rules.discount[memory, letter] * ahead
-        shortfall[i], probability[i] = max(0.0, top - sign * value), graph.probability[first + i]
-    radius = evidence.radius[min(memory, len(evidence.radius) - 1), pair]
-    return top + largest_mean(probability, shortfall, size, radius, rules.magnitude)
+        shortfall[i] = rules.reward[memory, letter] + rules.discount[memory, letter] * ahead
+        mean, worst = mean + graph.probability[first + i] * shortfall[i], min(worst, shortfall[i])
+    if evidence.complete[pair]:
+        top = _ROUNDING * rules.magnitude - worst
+    if size == 0 or mean <= to_beat:
+        return -top, mean if size else -top
+    for i in range(size):
+        shortfall[i] = max(0.0, top + shortfall[i])
+    chances = graph.probability[first : first + size]
+    return -top - largest_mean(
+        chances, shortfall, size, evidence.radius[pair], rules.magnitude
+    ), mean
 
 
 @numba.njit(cache=True)
-def tighten(
-    evidence: Evidence,
-    rules: Rules,
-    values: Floats,
-    choice: Ints,
-    mode: int,
-    sweeps: int,
-    settled: float,
+def assure(
+    evidence: Evidence, rules: Rules, assured: Assured, frozen: bool, sweeps: int, settled: float
 ) -> float:
     """Sweep, and return the bound at the start. Every sweep leaves valid bounds.
 
-    OPTIMISTIC keeps ``values >= optimum`` and makes ``choice`` greedy. PESSIMISTIC improves
-    ``choice`` and keeps ``values <= its value``; FROZEN does so without changing ``choice``.
-    Sweeping pauses when no value moves by ``settled``.
+    Unless ``frozen``, the policy is improved. Sweeping pauses when no value moves by ``settled``.
     """
-    graph, sign = evidence.graph, 1.0 if mode == OPTIMISTIC else -1.0
-    shortfall, probability = np.empty(len(graph.letter)), np.empty(len(graph.letter))
-    peaks = np.array([_peak(evidence, rules, values, m, sign) for m in range(len(values))])
+    graph, (values, choice, width, _) = evidence.graph, assured
+    shortfall = np.empty(len(graph.letter))
+    peaks = unseen.peaks(evidence, rules, values, -1.0)
     for _ in range(sweeps):
         moved = 0.0
         for memory in range(len(values) - 1, -1, -1):
             if rules.low[memory] == rules.high[memory]:
                 continue
-            top = _top(rules, peaks, memory, sign)
+            top = unseen.top(evidence, rules, values, peaks, memory, -1.0)[0]
             for state in range(values.shape[1] - 1, -1, -1):
                 first, last = graph.first_pair[state], graph.first_pair[state + 1]
                 if first == last:
                     continue
-                best, chosen = -np.inf, choice[memory, state]
+                best, chosen = values[memory, state], choice[memory, state]
                 for pair in range(first, last):
-                    if mode == FROZEN and pair - first != chosen:
+                    if frozen and pair - first != chosen:
                         continue
-                    bound = sign * _backup(
-                        evidence, rules, values, memory, pair, sign, top, shortfall, probability
+                    to_beat = -np.inf if frozen else best
+                    bound, mean = _backup(
+                        evidence, rules, values, memory, pair, top, to_beat, shortfall
                     )
+                    if frozen:
+                        hoped = mean if evidence.visits[pair] else rules.high[memory]
+                        width[memory, state] = hoped - bound
                     if bound > best:
                         best, chosen = bound, pair - first
                 for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
-                    bound = after_jump(rules, values, jump, state, sign)
-                    if bound > best and (mode != FROZEN or ~jump == chosen):
+                    bound = after_jump(rules, values, jump, state, -1.0)
+                    if bound > best and (not frozen or ~jump == chosen):
                         best, chosen = bound, ~jump
-                gain = sign * (values[memory, state] - best)
-                if gain > 0:
-                    values[memory, state], moved = best, max(moved, gain)
-                if gain > 0 or mode == OPTIMISTIC:
-                    choice[memory, state] = chosen
-            peaks[memory] = _peak(evidence, rules, values, memory, sign)
+                moved = max(moved, best - values[memory, state])
+                values[memory, state], choice[memory, state] = best, chosen
+            peaks[memory] = unseen.peak(evidence, rules, values, memory, -1.0)
         if moved <= settled:
             break
-    return sign * _backup(evidence, rules, values, 0, RESET, sign, peaks[0], shortfall, probability)
+    top = unseen.top_of_reset(evidence, rules, values, -1.0)
+    return _backup(evidence, rules, values, 0, RESET, top, -np.inf, shortfall)[0]
 
 
-@numba.njit(cache=True, inline="always")
+@numba.njit(cache=True, _nrt=False, forceinline=True)
 def _empirical(graph: Graph, rules: Rules, values: Floats, memory: int, pair: int) -> float:
     if graph.first_cell[pair] == graph.first_cell[pair + 1]:
         return rules.low[memory]
@@ -129,7 +114,13 @@ def _empirical(graph: Graph, rules: Rules, values: Floats, memory: int, pair: in
 
 @numba.njit(cache=True)
 def estimate(
-    graph: Graph, rules: Rules, values: Floats, choice: Ints, sweeps: int, settled: float
+    graph: Graph,
+    rules: Rules,
+    values: Floats,
+    choice: Ints,
+    frozen: bool,
+    sweeps: int,
+    settled: float,
 ) -> float:
     """Value iteration on the empirical model. It steers the learner, and certifies nothing."""
     for _ in range(sweeps):
@@ -139,13 +130,15 @@ def estimate(
                 first, last = graph.first_pair[state], graph.first_pair[state + 1]
                 best = -np.inf
                 for pair in range(first, last):
+                    if frozen and pair - first != choice[memory, state]:
+                        continue
                     mean = _empirical(graph, rules, values, memory, pair)
                     if mean > best:
                         best, choice[memory, state] = mean, pair - first
                 if first < last:
                     for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):
                         mean = after_jump(rules, values, jump, state, 0.0)
-                        if mean > best:
+                        if mean > best and (not frozen or ~jump == choice[memory, state]):
                             best, choice[memory, state] = mean, ~jump
                     moved = max(moved, abs(best - values[memory, state]))
                     values[memory, state] = best

@@ -32,12 +32,6 @@ def ball_radius(counts: Sequence[float] | Floats, outcomes: float, risk: float) 
     return (risk + regret + slack) / total
 
 
-@register_jitable
-def direction_radius(total: float, risk: float) -> float:
-    """Lemma 3: a radius that serves one function of the outcome, fixed in advance, from above."""
-    return (risk + math.log(2 * math.sqrt(total + 1))) / total * (1 + _ROUNDING)
-
-
 @numba.njit(cache=True)
 def largest_mean(
     probability: Floats, shortfall: Floats, size: int, radius: float, magnitude: float
@@ -90,14 +84,4 @@ def ball_radii(first_cell: np.ndarray, counts: Floats, outcomes: float, risks: F
         if first_cell[pair] < first_cell[pair + 1]:
             cells = counts[first_cell[pair] : first_cell[pair + 1]]
             radii[pair] = ball_radius(cells, outcomes, risks[pair])
-    return radii
-
-
-@numba.njit(cache=True)
-def direction_radii(totals: Floats, risks: Floats) -> Floats:
-    """``direction_radius`` by ``[memory, pair]``, for a risk by memory."""
-    radii = np.full((len(risks), len(totals)), np.inf)
-    for pair in np.flatnonzero(totals):
-        for memory, risk in enumerate(risks):
-            radii[memory, pair] = direction_radius(totals[pair], risk)
     return radii

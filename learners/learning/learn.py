@@ -6,6 +6,9 @@ from typing import Any
 from gmpy2 import mpq
 
 from learners.environments.environment import Environment, require_environment
+from learners.environments.mdp import MDP
+from learners.environments.recorder import SetState
+from learners.learning.knowledge import Knowledge
 from learners.learning.run import Run
 from learners.learning.sampling import Sampler
 from learners.product.notes import TAIL_ASSUMPTION, surprises
@@ -35,6 +38,11 @@ def learn(
     timeout: Any = None,
     max_size: int = MAX_SIZE,
     progress: bool | None = None,
+    deterministic: bool = False,
+    max_outcomes: int | None = None,
+    min_probability: Any = None,
+    label_by_state: bool = False,
+    set_state: SetState | bool | None = None,
 ) -> Result:
     """Take steps in ``env`` until the bounds are within ``epsilon``, or a budget runs out.
 
@@ -56,9 +64,24 @@ def learn(
                 "ORLC counts by history, so it cannot use experience=. Leave it out."
             )
         require_experience_of(env, experience)
+    _require_setter(set_state, env)
+    known = Knowledge.stated(
+        deterministic, max_outcomes, min_probability, label_by_state, bool(set_state)
+    )
+    if method == "orlc" and known.assumptions:
+        raise InvalidInput(
+            "ORLC cannot use deterministic=, max_outcomes=, min_probability=, label_by_state= or "
+            "set_state=. Leave them out, or use the default method."
+        )
     limit = None if max_samples is None else natural("max_samples", max_samples)
     run = Run(positive("epsilon", epsilon), named("delta", delta), limit, Budget(timeout))
-    sampler = Sampler(env, f.alphabet, None if seed is None else natural("seed", seed), experience)
+    sampler = Sampler(
+        env,
+        f.alphabet,
+        None if seed is None else natural("seed", seed),
+        experience,
+        set_state or None,
+    )
     analysis = TIMEOUT if timeout is None else timeout
 
     with run.displayed(progress):
@@ -78,7 +101,7 @@ def learn(
             reference = Orlc(f, sampler, run, Budget(analysis, max_size))
             (policy, reason), premises = reference.learn(), reference.assumptions
         else:
-            learner = CertifiedLearner(product, sampler, run)
+            learner = CertifiedLearner(product, sampler, known, run)
             (policy, reason), premises = learner.learn(), automaton.assumptions
         graph, _, _ = sampler.empirical(product)
         notes = surprises(product, graph, reachable(graph, product.rules))
@@ -90,10 +113,22 @@ def learn(
         delta=run.delta,
         method=method,
         reason=reason,
-        assumptions=(*_assumptions(env, experience), *premises),
+        assumptions=(*_assumptions(env, experience), *known.assumptions, *premises),
         notes=notes,
         experience=sampler.experience(),
     )
+
+
+def _require_setter(set_state: Any, env: Environment) -> None:
+    if set_state is None or set_state is False:
+        return
+    if isinstance(env, MDP) and set_state is not True:
+        raise InvalidInput(f"set_state is {brief(set_state)}. For an MDP, give True.")
+    if not isinstance(env, MDP) and not callable(set_state):
+        raise InvalidInput(
+            f"set_state is {brief(set_state)}. For a Simulator, give a function such as "
+            'lambda env, state: setattr(env.unwrapped, "s", state).'
+        )
 
 
 def _automaton(f: Machine, epsilon: mpq, timeout: Any, max_size: int, *, refine: bool) -> Automaton:

@@ -1,109 +1,124 @@
 """What the counts prove about every state of the product."""
 
-import math
-
 import numpy as np
 
-from learners.learning import backups, confidence
-from learners.learning.backups import Evidence
+from learners.learning import backups, optimism, steering
+from learners.learning.allowance import Allowances, while_alike
+from learners.learning.backups import Assured
+from learners.learning.evidence import Witness
+from learners.learning.knowledge import Knowledge
+from learners.learning.run import Risks
 from learners.learning.sampling import Sampler
-from learners.learning.walk import Course
 from learners.product.tables import Floats, Ints, Product
 
+# None of these affects the validity of the bounds.
 _LEAST_SWEEPS = 8
-_LEAST_VISITS = 16  # Fewer visits to a pair hardly move its bounds.
+_SETTLED = 1 / 30  # Of the gap, that may be left to later sweeps.
+_COLOURS = 16
+_MOST_COLOURED = 2**18  # A larger product has one colour.
+_TOLERATED = {False: 0.5, True: 5.0}  # Times the gap, by whether all steps are alike so far.
+_SOFTNESS = {False: 0.02, True: 0.06}
 
 
 class Model:
-    """``lower <= value of safe_choice <= optimum <= upper``, by ``[memory, state]``.
+    """``safe.values <= value of safe.choice <= optimum <= hopes.highest``, entry by entry."""
 
-    It fails with probability at most ``2 * exp(-risk)``: once for Lemma 2, once for Lemma 3.
-    """
-
-    def __init__(self, product: Product, sampler: Sampler, risk: float) -> None:
-        self._product, self._sampler, self._risk = product, sampler, risk
-        rules = product.rules
-        self.lower, self.upper = product.widened(None, rules.low), product.widened(None, rules.high)
-        self._estimates = self.lower.copy()
-        self.safe_choice, self._bold_choice, self._likely_choice = (
-            np.zeros(self.lower.shape, np.int64) for _ in range(3)
-        )
+    def __init__(self, product: Product, sampler: Sampler, known: Knowledge, risks: Risks) -> None:
+        self._product, self._risks, rules = product, risks, product.rules
+        self._witness = Witness(product, sampler, known, risks)
+        self._open = np.flatnonzero(rules.low < rules.high)
+        memories = 1 + int(self._open.max(initial=0))
+        anchors = 1 < known.most_outcomes < np.inf
+        self._allowances = Allowances(risks.upper, sampler.env.state_count, memories, anchors)
+        self._patience = 1 - rules.discount[rules.discount < 1].max()
+        self._ended: set[int] = set()
+        self.safe = self.assured(product.widened(None, np.zeros(len(rules.low), np.int64)))
+        self.hopes = optimism.unknown(rules, 0, 1, _COLOURS)
+        self._estimates, self.likely_choice = self.safe.values.copy(), self.safe.choice.copy()
         self.start_lower, self.start_upper = float(rules.low[0]), float(rules.high[0])
         self.start_estimate = self.start_lower
-        self._ended: set[int] = set()
-        self._patience = 1 - rules.discount[rules.discount < 1].max()
+
+    @property
+    def alike(self) -> bool:
+        """Whether no step has had two outcomes."""
+        return self._witness.alike
 
     @property
     def sweep_cost(self) -> int:
-        return max(1, (len(self.lower) - 1) * len(self._sampler.chart.actions))
+        return max(1, len(self._open) * len(self._product.chart.actions))
 
     def replan(self, effort: int) -> None:
         """Take in the counts, at a cost of about ``effort`` backups for each table."""
-        rules = self._product.rules
-        self.graph, counts, self.visits = self._sampler.empirical(self._product)
-        all_seen = self._take_in_states()
-        ball, direction = self._radii(counts)
-        self._ball = Evidence(self.graph, ball, all_seen)
-        optimistic = Evidence(self.graph, np.minimum(ball, direction), all_seen)
-        self._pause = pause = (
-            max(_LEAST_SWEEPS, effort // self.sweep_cost),
-            (self.start_upper - self.start_lower) * self._patience / 500,
-        )
-        upper = backups.tighten(
-            optimistic, rules, self.upper, self._bold_choice, backups.OPTIMISTIC, *pause
-        )
-        lower = backups.tighten(
-            self._ball, rules, self.lower, self.safe_choice, backups.PESSIMISTIC, *pause
-        )
+        rules, states = self._product.rules, len(self._product.chart.states)
+        were_alike = self.alike
+        self.evidence = evidence = self._witness.evidence()
+        self._make_room()
+        if were_alike and not self.alike:  # From now on, another average of the colours is meant.
+            self.hopes.values[:] = self.hopes.highest[..., None]
+
+        gap = max(0.0, self.start_upper - self.start_estimate)
+        self._sweeps = max(_LEAST_SWEEPS, effort // self.sweep_cost)
+        self._settled = max(gap, (self.start_upper - self.start_lower) / 8)
+        self._settled *= self._patience * _SETTLED
+        pause = self._sweeps, self._settled
+
+        lower = backups.assure(evidence, rules, self.safe, False, *pause)
+        allowance = general = self._allowances.for_states(states)
+        if self.alike:
+            allowance = while_alike(self._risks.alike, states, len(rules.low))
+        tables = rules, self.safe.values, self.hopes
+        optimism.tighten(evidence, allowance, *tables, _TOLERATED[self.alike] * gap, *pause)
         self.start_lower = max(self.start_lower, lower)
-        self.start_upper = min(self.start_upper, upper)
+        self.start_upper = min(self.start_upper, optimism.at_start(evidence, general, *tables))
         self.start_estimate = backups.estimate(
-            self.graph, rules, self._estimates, self._likely_choice, *pause
+            evidence.graph, rules, self._estimates, self.likely_choice, False, *pause
         )
 
-    def exploration(self, negligible: float) -> Course:
-        """The optimistic policy, good until some pair's count has doubled."""
-        visits_left = np.maximum(self.visits, _LEAST_VISITS).astype(np.int64)
-        return Course(self._bold_choice, self.lower, self.upper, negligible, True, visits_left)
-
-    def frozen(self, negligible: float) -> tuple[Course, float]:
-        """The empirically best policy with lower bounds on its values, and the one at the start."""
-        rules, choice = self._product.rules, self._likely_choice.copy()
-        lower = self._product.widened(None, rules.low)
-        for state in self._ended:
-            lower[:, state] = self.lower[:, state]
-        sweeps, settled = self._pause
-        start = backups.tighten(
-            self._ball, rules, lower, choice, backups.FROZEN, 16 * sweeps, settled
-        )
-        no_visits: Ints = np.zeros(0, np.int64)
-        return Course(choice, lower, self.upper.copy(), negligible, False, no_visits), start
-
-    def _take_in_states(self) -> bool:
-        """Make room for new states, and say whether every possible state has now been seen."""
+    def assured(self, choice: Ints, earlier: Assured | None = None) -> Assured:
+        """Tables for a policy, with room for every state and the values of the final ones."""
         product, rules = self._product, self._product.rules
-        first_action = np.zeros(len(rules.low), np.int64)
-        self.lower = product.widened(self.lower, rules.low)
-        self.upper = product.widened(self.upper, rules.high)
-        self._estimates = product.widened(self._estimates, rules.low)
-        self.safe_choice = product.widened(self.safe_choice, first_action)
-        self._bold_choice = product.widened(self._bold_choice, first_action)
-        self._likely_choice = product.widened(self._likely_choice, first_action)
-        seen = np.unique(self.graph.next_state).tolist()
-        for state in (product.chart.tails.keys() & seen) - self._ended:
-            self.lower[:, state], self.upper[:, state] = product.tail(state)
-            self._estimates[:, state] = self.lower[:, state]
-            self._ended.add(state)
-        return len(seen) == self._sampler.env.state_count
+        zeros = np.zeros(len(rules.low), np.int64)
+        values = product.widened(earlier and earlier.values, rules.low)
+        if earlier is None or values is not earlier.values or earlier.ended < len(self._ended):
+            for state in self._ended:
+                values[:, state] = product.tail(state)[0]
+        width = product.widened(earlier and earlier.width, zeros.astype(np.float32))
+        return Assured(values, product.widened(choice, zeros), width, len(self._ended))
 
-    def _radii(self, counts: Floats) -> tuple[Floats, Floats]:
-        states, automaton = self._sampler.env.state_count, self._product.automaton
-        # The reset and each state get an equal share of the risk, and a state's actions share that.
-        actions = np.diff(self.graph.first_pair, prepend=0)
-        risks = self._risk + math.log(states + 1) + np.log(np.repeat(actions, actions))
-        outcomes = float(states * len(automaton.alphabet))
-        ball = confidence.ball_radii(self.graph.first_cell, counts, outcomes, risks)
-        # Memories near the start matter most, so memory q gets a share like 1 / (q + 1).
-        ranks = np.arange(1.0, len(automaton) + 1)
-        by_memory = self._risk + math.log(states + 1) + np.log(ranks * math.fsum(1 / ranks))
-        return ball[None, :], confidence.direction_radii(self.visits, by_memory)
+    def assure(self, frozen: Assured, effort: int = 1) -> float:
+        """Tighten the values of a frozen policy, and give its bound at the start."""
+        pause = effort * self._sweeps, self._settled
+        return backups.assure(self.evidence, self._product.rules, frozen, True, *pause)
+
+    def estimate(self, choice: Ints) -> float:
+        """The value of a policy in the empirical model."""
+        graph, rules, values = self.evidence.graph, self._product.rules, self._estimates.copy()
+        pause = 16 * self._sweeps, self._settled
+        return backups.estimate(graph, rules, values, choice, True, *pause)
+
+    def blame_for_upper(self) -> Floats:
+        """By pair, its part in the distance of the upper bound from the estimate."""
+        graph, rules, softness = self.evidence.graph, self._product.rules, _SOFTNESS[self.alike]
+        return steering.blame_hopes(
+            graph, rules, self.hopes, self._estimates, softness, 4 * self._sweeps
+        )
+
+    def blame_for_credit(self, assured: Assured, credited: Floats) -> Floats:
+        """By pair, its part in what is lost by crediting these masses with ``assured.values``."""
+        graph, rules = self.evidence.graph, self._product.rules
+        return steering.blame_credit(graph, rules, assured, credited, 4 * self._sweeps)
+
+    def _make_room(self) -> None:
+        product, rules, chart = self._product, self._product.rules, self._product.chart
+        ended = self._witness.final_states - self._ended
+        self._ended |= ended
+        self.safe = self.assured(self.safe.choice, self.safe)
+        self._estimates = product.widened(self._estimates, rules.low)
+        self.likely_choice = product.widened(self.likely_choice, np.zeros(len(rules.low), np.int64))
+        colours = _COLOURS if self._estimates.size <= _MOST_COLOURED else 1
+        self.hopes = optimism.widened(
+            self.hopes, rules, len(chart.states), len(chart.actions), colours
+        )
+        for state in ended:
+            self._estimates[:, state], self.hopes.highest[:, state] = product.tail(state)
+            self.hopes.values[:, state] = self.hopes.highest[:, state, None]

@@ -2,7 +2,7 @@
 
 This is the reference, and is exponential in the horizon. ORLC keeps an optimistic and a pessimistic
 value for each lifted state, follows the optimistic policy, and stops when the two meet at the
-start. The width of its intervals is that of Lemma 6 in docs/guarantee.md.
+start. The width of its intervals is that of Lemma 9 in docs/guarantee.md.
 """
 
 from __future__ import annotations
@@ -161,7 +161,7 @@ class Orlc:
 
 
 def _interval(values: list[tuple[float, int]], radius: float) -> tuple[float, float]:
-    """Lemma 6: the empirical mean of values in [0, 1], and how far the true mean can be from it."""
+    """Lemma 9: the empirical mean of values in [0, 1], and how far the true mean can be from it."""
     total = sum(count for _, count in values)
     mean = math.fsum(value * count for value, count in values) / total
     variance = math.fsum((value - mean) ** 2 * count for value, count in values) / total

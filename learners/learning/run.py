@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from gmpy2 import RoundDown, RoundUp, mpq
 from rich.console import Console
@@ -14,12 +15,28 @@ from type2 import AssumptionViolated
 from type2.budget import Budget
 from type2.rationals import decimal_text
 
+_RESETS_PER_SAMPLE, _FREE_RESETS = 10, 10_000
+_ROUNDING = 2.0**-30
+
+
+class Risks(NamedTuple):
+    """The four parts of delta, each as the logarithm of one over it."""
+
+    ball: float
+    upper: float
+    alike: float
+    trials: float
+
+
+_PERCENTAGES = Risks(3, 50, 25, 22)
+
 
 class Run:
     def __init__(self, epsilon: mpq, delta: mpq, max_samples: int | None, budget: Budget) -> None:
         self.epsilon, self.delta, self.budget = epsilon, delta, budget
         self._max_samples = sys.maxsize if max_samples is None else max_samples
-        self.samples = 0
+        self.samples = self._resets = 0
+        self.risks = Risks(*(self.risk(100) - math.log(part) for part in _PERCENTAGES))
         self.history: list[Bounds] = []
         self._display: Progress | None = None
 
@@ -27,9 +44,22 @@ class Run:
     def samples_left(self) -> int:
         return self._max_samples - self.samples
 
+    @property
+    def draws(self) -> int:
+        return self.samples + self._resets
+
     def risk(self, shares: int) -> float:
         """``log(shares / delta)``, for one of so many equal shares of delta."""
-        return math.log(shares * int(self.delta.denominator)) - math.log(int(self.delta.numerator))
+        numerator, denominator = int(self.delta.numerator), int(self.delta.denominator)
+        return math.log(shares * denominator) * (1 + _ROUNDING) - math.log(numerator) + _ROUNDING
+
+    def count(self, steps: int, resets: int) -> None:
+        self.samples += steps
+        self._resets += resets
+
+    def restate(self, lower: mpq) -> None:
+        """End on the lower bound of another policy, keeping the history monotone."""
+        self.history = [bounds._replace(lower=min(bounds.lower, lower)) for bounds in self.history]
 
     def record(self, lower: mpq, upper: mpq) -> None:
         if lower > upper:
@@ -52,7 +82,11 @@ class Run:
         remedy = "Raise it, or go on with experience=result.experience."
         if gap <= self.epsilon:
             return CERTIFIED
-        if self.samples_left <= 0:
+        # A reset is no sample, but where only the start is in doubt it is all that is drawn.
+        if (
+            self.samples_left <= 0
+            or self._resets > _RESETS_PER_SAMPLE * self._max_samples + _FREE_RESETS
+        ):
             return f"The budget max_samples={self._max_samples:,} ran out. {remedy}"
         if self.budget.seconds_left <= 0:
             return f"The budget timeout={self.budget.timeout:g} s ran out. {remedy}"

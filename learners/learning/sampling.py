@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.environments.chart import Chart
+from learners.environments.chart import RESET, Chart
 from learners.environments.environment import Environment
 from learners.environments.letters import letter_positions, outcome_position, tail_position
 from learners.environments.mdp import MDP
@@ -14,6 +14,8 @@ from learners.environments.simulator import Simulator
 from learners.product.tables import Floats, Graph, Ints, Product, ints
 from learners.results.experience import Experience
 from type2.alphabets import Alphabet
+
+_LEAST_STOCK = 2**12
 
 
 class Track(NamedTuple):
@@ -26,16 +28,19 @@ class Track(NamedTuple):
     counts: Any
 
 
-class Table(NamedTuple):
-    """An MDP as a simulator. ``draw`` also runs compiled."""
+class Stock(NamedTuple):
+    """An MDP with random numbers drawn ahead, since a generator is slow to hand to a kernel."""
 
     first_outcome: Ints
     cumulative: Floats
-    random: np.random.Generator
+    chances: Floats
+    used: Ints  # One number.
 
     def draw(self, pair: int) -> tuple[int, bool]:
+        """This also runs compiled."""
         outcome, last = self.first_outcome[pair], self.first_outcome[pair + 1] - 1
-        chance = self.random.random()
+        chance = self.chances[self.used[0]]
+        self.used[0] += 1
         while outcome < last:
             middle = (outcome + last) // 2
             if self.cumulative[middle] > chance:
@@ -43,6 +48,35 @@ class Table(NamedTuple):
             else:
                 outcome = middle + 1
         return outcome, False
+
+
+class Table:
+    """An MDP as a simulator."""
+
+    def __init__(self, mdp: MDP, random: np.random.Generator) -> None:
+        cumulative = [
+            float(p)
+            for start, end in pairwise(mdp.first_outcome)
+            for p in accumulate(mdp.probabilities[start:end])
+        ]
+        self._random = random
+        self._stock = Stock(ints(mdp.first_outcome), np.array(cumulative), np.zeros(0), ints([0]))
+
+    def stock(self, draws: int) -> Stock:
+        """Good for so many draws."""
+        if self._stock.used[0] + draws > len(self._stock.chances):
+            chances = self._random.random(2 * draws + _LEAST_STOCK)
+            self._stock = self._stock._replace(chances=chances, used=ints([0]))
+        return self._stock
+
+    def draw(self, pair: int) -> tuple[int, bool]:
+        return self.stock(1).draw(pair)
+
+    def tally(self, pair: int, times: int, counts: Ints) -> None:
+        """Add to ``counts`` the outcomes of so many draws."""
+        outcomes = slice(*self._stock.first_outcome[pair : pair + 2])
+        chances = np.diff(self._stock.cumulative[outcomes], prepend=0)
+        counts[outcomes] += self._random.multinomial(times, chances)
 
 
 class _BlackBox:
@@ -63,16 +97,29 @@ class _BlackBox:
                 tail_position(self._chart, outcome.next_state, self._alphabet)
         return number, cut
 
+    def tally(self, pair: int, times: int, counts: list[int]) -> None:
+        """Add to ``counts`` the outcomes of so many draws, each from the pair's own state."""
+        state = self._chart.state_of(pair)
+        for _ in range(times):
+            if pair != RESET:
+                self._recorder.go_to(state)
+            number, _ = self.draw(pair)
+            counts[number] += 1
+
 
 class Sampler:
     """One run's access to an environment, starting from a copy of any earlier experience."""
 
     def __init__(
-        self, env: Environment, alphabet: Alphabet, seed: int | None, earlier: Experience | None
+        self,
+        env: Environment,
+        alphabet: Alphabet,
+        seed: int | None,
+        earlier: Experience | None,
+        set_state: Any = None,
     ) -> None:
         self.env, self._alphabet = env, alphabet
         self._runs, self.trials = (earlier._runs, earlier._trials) if earlier else (0, 0)
-        self.earlier_samples = earlier.samples if earlier else 0
         random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self._runs,)))
         if isinstance(env, MDP):
             self.chart = env.chart
@@ -86,14 +133,32 @@ class Sampler:
             letter_positions(self.chart, alphabet),
             list(earlier._counts) if earlier else [0] * len(outcomes),
         )
+        # By outcome, how many of its counts came after setting the state, if that can be done.
+        self.placed: Ints | None = np.zeros(0, np.int64) if set_state else None
         self.source: Table | _BlackBox
         if isinstance(env, MDP):
             self.track = Track(*map(ints, self.track))
-            self.source = _table(env, self.track.pair, random)
+            self.source = Table(env, random)
         else:
             assert isinstance(env, Simulator)
-            recorder = Recorder(env, self.chart, int(random.integers(2**63)))
+            recorder = Recorder(env, self.chart, int(random.integers(2**63)), set_state)
             self.source = _BlackBox(recorder, self.chart, self.track, alphabet)
+
+    def draw_in_place(self, wanted: Ints) -> None:
+        """Draw each pair so many times, with no walk to its state."""
+        assert self.placed is not None
+        before = np.array(self.track.counts, np.int64)
+        for pair in np.flatnonzero(wanted).tolist():
+            self.source.tally(pair, int(wanted[pair]), self.track.counts)
+        placed = np.array(self.track.counts, np.int64)
+        placed[: len(before)] -= before
+        placed[: len(self.placed)] += self.placed
+        self.placed = placed
+
+    def visits(self) -> Floats:
+        """By pair."""
+        pairs = np.asarray(self.track.pair, np.int64)
+        return np.bincount(pairs, self.track.counts, len(self.chart.actions)).astype(np.float64)
 
     def empirical(self, product: Product) -> tuple[Graph, Floats, Floats]:
         """The graph of what was seen, the count of each of its cells, and of each pair.
@@ -113,11 +178,3 @@ class Sampler:
     def experience(self) -> Experience:
         counts = tuple(map(int, self.track.counts))
         return Experience(self.chart, counts, self.env.fingerprint(), self._runs + 1, self.trials)
-
-
-def _table(mdp: MDP, pairs: Ints, random: np.random.Generator) -> Table:
-    first = np.searchsorted(pairs, np.arange(len(mdp.chart.actions) + 1))
-    cumulative = [
-        float(p) for start, end in pairwise(first) for p in accumulate(mdp.probabilities[start:end])
-    ]
-    return Table(first, np.array(cumulative), random)

@@ -11,16 +11,13 @@ _CUTS_PER_PAIR = 30
 class TimeLimitWatch:
     """Compares the gap each time the steps have tripled. A wrong verdict costs only tightness."""
 
-    def __init__(self, epsilon: float) -> None:
-        self._epsilon = epsilon
+    def __init__(self) -> None:
         self._steps, self._gap = 0, float("inf")
         self._episodes = self._cuts = 0
-        self._gap_at_cuts = 0.0
 
-    def add(self, episodes: int, cuts: int, gap_at_cuts: float) -> None:
+    def add(self, episodes: int, cuts: int) -> None:
         self._episodes += episodes
         self._cuts += cuts
-        self._gap_at_cuts += gap_at_cuts
 
     def is_to_blame(self, steps: int, gap: float, pairs_tried: int) -> bool:
         if steps < 3 * self._steps:
@@ -28,8 +25,8 @@ class TimeLimitWatch:
         blamed = (
             gap > 0.9 * self._gap  # Sampling alone would have cut it by over 40%.
             and self._cuts > _CUTS_PER_PAIR * max(pairs_tried, 10)
-            and self._gap_at_cuts > self._episodes * max(self._epsilon, gap) / 4
+            and self._cuts > self._episodes / 8
         )
         self._steps, self._gap = steps, gap
-        self._episodes, self._cuts, self._gap_at_cuts = 0, 0, 0.0
+        self._episodes = self._cuts = 0
         return blamed

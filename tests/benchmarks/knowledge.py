@@ -10,39 +10,37 @@ def report(name, told, task, results):
     row(name, told, median(map(steps_to_certify, results)), confirmed(task, results))
 
 
-def place(env, state):
-    env.unwrapped.s = state
-
-
 def offices(tasks):
-    first = None
-    for name, task in tasks.items():
+    def run(task, earlier=None):
+        kept = [result.experience for result in earlier] if earlier else [None] * len(seeds())
         env = task.simulator()
-        results = [learn(task, env, seed, deterministic=True) for seed in seeds()]
-        report(name, "`deterministic=True`", task, results)
-        if first is None:
-            first = results
-            continue
-        continued = [
-            learn(task, env, seed, deterministic=True, experience=earlier.experience)
-            for seed, earlier in zip(seeds(), first, strict=True)
+        return [
+            learn(task, env, seed, deterministic=True, experience=experience)
+            for seed, experience in zip(seeds(), kept, strict=True)
         ]
-        report(name, "the same, and the `experience=` of office1", task, continued)
+
+    alone = {name: run(task) for name, task in tasks.items()}
+    for name, task in tasks.items():
+        report(name, "`deterministic=True`", task, alone[name])
+    for first in ["office1", "office3"] if tasks else []:
+        for name in sorted(tasks.keys() - {first}):
+            told = f"the same, and the `experience=` of {first}"
+            report(name, told, tasks[name], run(tasks[name], alone[first]))
 
 
 def lakes():
-    name = "lake8-unlimited"
-    task = TASKS[name]()
-    mdp, simulator = task.mdp(), task.simulator()
-    for told, env, options in [
-        ("nothing", mdp, {}),
-        ("`max_outcomes=3`", mdp, {"max_outcomes": 3}),
-        ('`min_probability="1/3"`', mdp, {"min_probability": "1/3"}),
-        ("`label_by_state=True`", mdp, {"label_by_state": True}),
-        ("`set_state=True`", mdp, {"set_state": True}),
-        ("`set_state=` a function, through Gymnasium", simulator, {"set_state": place}),
-    ]:
-        report(name, told, task, [learn(task, env, seed, **options) for seed in seeds()])
+    for name in "lake8", "lake8-reward":
+        task = TASKS[name]()
+        mdp = task.mdp()
+        for told, options in [
+            ("nothing", {}),
+            ("`max_outcomes=3`", {"max_outcomes": 3}),
+            ("`min_probability=0.33`", {"min_probability": 0.33}),
+            ("`label_by_state=True`", {"label_by_state": True}),
+            ("`set_state=True`", {"set_state": True}),
+        ]:
+            results = [learn(task, mdp, seed, **options) for seed in seeds()]
+            report(f"{name}, as an MDP", told, task, results)
 
 
 def main():

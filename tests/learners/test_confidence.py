@@ -1,6 +1,6 @@
-"""Each lemma of docs/guarantee.md against a direct computation."""
+"""Lemmas 1, 2, 8 and 9 of docs/guarantee.md against a direct computation."""
 
-import itertools
+import copy
 import math
 from collections import Counter
 from fractions import Fraction
@@ -62,46 +62,42 @@ def test_the_ball_radius_is_the_regret_of_the_mixture(sequence, outcomes):
     assert exact <= confidence.ball_radius(list(seen.values()), outcomes, 3.0) <= exact + 1e-6
 
 
-@pytest.mark.parametrize("n", [1, 2, 3, 10, 1000])
-def test_the_direction_radius_covers_the_regret_of_the_universal_portfolio(n):
-    def regret(k):
-        mixture = mpmath.beta(k + 0.5, n - k + 0.5) / mpmath.pi
-        return mpmath.log(mpmath.mpf(k / n) ** k * mpmath.mpf(1 - k / n) ** (n - k) / mixture)
-
-    worst = max(map(regret, range(n + 1)))
-    assert worst <= n * confidence.direction_radius(n, 3.0) - 3 <= worst + 0.4
-
-
-@pytest.mark.parametrize("p", [Fraction(1, 20), Fraction(1, 2), Fraction(9, 10)])
+@pytest.mark.parametrize("p", [Fraction(1, 20), Fraction(1, 2), Fraction(3, 4)])
 def test_bets_fail_with_at_most_their_risk_at_any_time(p):
-    """The exact chance that the bound ever passes the mean of a coin, within 60 tosses."""
-    alive, failed = {0: Fraction(1)}, Fraction(0)
-    for n in range(1, 61):
-        following = Counter()
-        for (heads, chance), toss in itertools.product(alive.items(), (0, 1)):
-            following[heads + toss] += chance * (p if toss else 1 - p)
-        alive = {}
-        for heads, chance in following.items():
-            bets = Bets(-1.0, 2.0, math.log(2))
-            bets.add(np.array([2.0] * heads + [-1.0] * (n - heads)))
-            if bets.bound > 3 * p - 1:
-                failed += chance
-            else:
-                alive[heads] = chance
-    assert 0 < failed <= Fraction(1, 2)
+    """The exact chance that the bound ever passes the mean of a coin, within 11 tosses."""
+
+    def failure(bets, tosses):
+        if bets.bound > 3 * p - 1:
+            return 1
+        total = 0
+        for value, chance in [(2.0, p), (-1.0, 1 - p)] if tosses else []:
+            following = copy.copy(bets)
+            following.add(np.array([value]))
+            total += chance * failure(following, tosses - 1)
+        return total
+
+    assert 0 < failure(Bets(-1.0, 2.0, math.log(2), guess=1.0), 11) <= Fraction(1, 2)
 
 
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=50))
-def test_the_bound_of_the_bets_is_where_the_best_wealth_reaches_its_goal(returns):
-    bets = Bets(0.0, 1.0, 1.0)
-    bets.add(np.array(returns * 20))
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=50), st.floats(0, 1), st.floats(1e-3, 1))
+def test_the_bound_of_the_bets_is_where_their_wealth_reaches_its_goal(returns, guess, width):
+    bets, placed, best = Bets(0.0, 1.0, 1.0, guess), [], 0
+    bets.aim(width)
+    for value in returns * 3:
+        bets.add(np.array([value]))
+        stake, line = mpmath.mpf(bets._stake), mpmath.mpf(bets._line)
+        placed.append((stake, mpmath.log(1 + stake * (value - line)) + stake * line))
+        best = max(best, (sum(won for _, won in placed) - 1) / sum(stake for stake, _ in placed))
+    assert best - 1e-6 <= bets.bound <= best
 
-    def wealth(mean):
-        margins = [mpmath.mpf(2) ** j for j in range(-7, 9)]
-        return max(mpmath.fprod((x + m) / (mean + m) for x in returns) ** 20 for m in margins) / 16
 
-    assert bets.bound == 0 or wealth(bets.bound) >= math.e
-    assert wealth(bets.bound + 1e-5) < math.e
+@given(st.lists(st.floats(0, 1), min_size=2, max_size=40), st.data())
+def test_a_stake_does_not_depend_on_where_the_rollouts_paused(returns, data):
+    whole, parts = Bets(0.0, 1.0, 1.0, 0.5), Bets(0.0, 1.0, 1.0, 0.5)
+    whole.add(np.array(returns))
+    for part in np.split(np.array(returns), [data.draw(st.integers(0, len(returns)))]):
+        parts.add(part)
+    assert float(parts._staked) == pytest.approx(float(whole._staked))
 
 
 @given(cells, st.floats(-12, 0))

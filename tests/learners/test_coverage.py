@@ -8,15 +8,28 @@ from scipy.stats import binom
 
 import learners
 import type2
-from learners.learning import confidence
-from tests.support import oracles
+from learners.learning import run
+from learners.learning.allowance import Allowances
+from tests.support import adversaries, oracles
 from tests.support.envs import black_box, reward
 
-DELTA = 0.1
+
+def outcome(problem, env, **options):
+    """Whether the certificate failed, and whether the run was cut short."""
+    try:
+        result = learners.learn(problem.objective(), env, **options)
+    except type2.AssumptionViolated:  # The bounds crossed.
+        return True, False
+    return not problem.holds(result), not result.within_epsilon
 
 
-def failures(seeds):
-    failed = cut_short = 0
+def allowed(runs, delta):
+    return binom.ppf(0.999, runs, delta)
+
+
+@pytest.mark.parametrize(("delta", "seeds"), [(0.1, range(400)), (0.5, range(400, 600))])
+def test_the_bounds_fail_no_more_often_than_delta_allows(delta, seeds):
+    outcomes = []
     for seed in seeds:
         if seed % 10 == 9:
             problem = oracles.slow_chain(Fraction(1, 50 + seed), Fraction(49, 50))
@@ -25,33 +38,75 @@ def failures(seeds):
         env, limit = problem.mdp(), [30, 300, 3000, 200_000][seed % 4]
         if seed % 7 == 0 and limit <= 3000:
             env = learners.Simulator(black_box(problem), reward, actions=problem.table)
-        try:
-            result = learners.learn(
-                problem.objective(), env, epsilon=0.1, delta=DELTA, seed=seed, max_samples=limit
-            )
-        except type2.AssumptionViolated:  # The bounds crossed.
-            failed += 1
-            continue
-        failed += not problem.holds(result)
-        cut_short += not result.within_epsilon
-    return failed, cut_short
+        options = {"epsilon": 0.1, "delta": delta, "seed": seed, "max_samples": limit}
+        outcomes.append(outcome(problem, env, **options))
+    failed, cut_short = map(sum, zip(*outcomes, strict=True))
+    assert failed <= allowed(len(seeds), delta)
+    assert len(seeds) / 10 < cut_short < 0.9 * len(seeds)
 
 
-def allowed(runs):
-    return binom.ppf(0.999, runs, DELTA)
+# Each with the part of delta that it leans on most.
+ADVERSARIES = {
+    "a rare jackpot": (adversaries.rare_jackpot(Fraction(1, 40)), "alike"),
+    "a rare ruin": (adversaries.rare_ruin(Fraction(1, 40)), "alike"),
+    "a leaky chain": (adversaries.leaky_chain(20, Fraction(1, 600)), "alike"),
+    "a noisy chain": (adversaries.noisy_chain(6), "upper"),
+    "near ties": (adversaries.near_ties(12), "ball"),
+    "one coin": (adversaries.near_ties(1), "trials"),
+    "an uncertain start": (adversaries.uncertain_start(Fraction(1, 4)), "upper"),
+}
+RUNS = 40
 
 
-def test_the_bounds_fail_no_more_often_than_delta_allows():
-    failed, cut_short = failures(range(600))
-    assert failed <= allowed(600)
-    assert 100 < cut_short < 500
+def failures(problem, delta, **options):
+    env, options = problem.mdp(), {"epsilon": 0.02, "max_samples": 1500} | options
+    return sum(outcome(problem, env, delta=delta, seed=seed, **options)[0] for seed in range(RUNS))
 
 
-@pytest.mark.parametrize("radii", ["ball_radii", "direction_radii"])
-def test_a_narrower_radius_is_caught(monkeypatch, radii):
-    true_radii = getattr(confidence, radii)
-    monkeypatch.setattr(confidence, radii, lambda *arguments: true_radii(*arguments) / 50)
-    assert failures(range(150))[0] > allowed(150)
+@pytest.mark.parametrize("delta", [0.1, 0.5])
+@pytest.mark.parametrize("name", ADVERSARIES)
+def test_the_bounds_hold_on_problems_built_against_them(name, delta):
+    assert failures(ADVERSARIES[name][0], delta) <= allowed(RUNS, delta)
+
+
+@pytest.mark.parametrize("name", ADVERSARIES)
+def test_each_of_those_problems_catches_a_narrower_bound(monkeypatch, name):
+    problem, part = ADVERSARIES[name]
+    if part == "upper":
+        for_states = Allowances.for_states
+        parts = "by_state", "by_margin", "cap", "pool"
+
+        def narrowed(*arguments):
+            true = for_states(*arguments)
+            return true._replace(**{name: getattr(true, name) / 100 for name in parts})
+
+        monkeypatch.setattr(Allowances, "for_states", narrowed)
+    else:  # At delta 0.1, these leave next to no risk.
+        overspent = {"alike": 990, "trials": 1490, "ball": 10**6}[part]
+        monkeypatch.setattr(run, "_PERCENTAGES", run._PERCENTAGES._replace(**{part: overspent}))
+    assert failures(problem, 0.1, epsilon=0.3 if part == "trials" else 0.02) > allowed(RUNS, 0.1)
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        {"max_outcomes": 3},
+        {"min_probability": "1/70"},
+        {"set_state": True},
+        {"label_by_state": True},
+    ],
+    ids=lambda told: next(iter(told)),
+)
+def test_the_bounds_hold_with_what_the_user_knows(told):
+    failed = 0
+    for seed in range(RUNS):
+        problem = oracles.random_problem(seed)
+        if "label_by_state" in told:
+            for rows in (rows for actions in problem.table.values() for rows in actions.values()):
+                rows[:] = [(p, state, int(state == 0), ends) for p, state, _, ends in rows]
+        options = {"epsilon": 0.05, "delta": 0.02, "max_samples": [100, 5000][seed % 2]}
+        failed += outcome(problem, problem.mdp(), seed=seed, **options, **told)[0]
+    assert failed <= allowed(RUNS, 0.02)
 
 
 @pytest.mark.parametrize("as_black_box", [False, True])

@@ -56,11 +56,11 @@ def test_the_office_as_a_black_box(fixtures):
     result = learn(f, Simulator(world, world.label), epsilon=0.01, seed=0)
     assert result.within_epsilon
     assert result.lower <= Q(0.9) ** 14 <= result.upper
-    assert result.samples <= 480_000
+    assert result.samples <= 110_000
 
 
 @pytest.mark.parametrize(
-    ("size", "value", "most"), [("4x4", 0.542026, 2_850_000), ("8x8", 0.414640, 6_750_000)]
+    ("size", "value", "most"), [("4x4", 0.542026, 630_000), ("8x8", 0.414640, 1_500_000)]
 )
 def test_the_lakes_certify_within_their_steps(size, value, most):
     mdp = MDP.from_gymnasium(lake(map_name=size), reward)

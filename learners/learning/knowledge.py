@@ -1,0 +1,137 @@
+"""What the user states about an environment, and evidence against it."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gmpy2 import RoundDown, mpq
+from numpy.typing import NDArray
+
+from learners.environments.chart import RESET, Chart
+from learners.learning.sampling import Track
+from learners.product.tables import Floats, Graph, Ints
+from type2 import AssumptionViolated, InvalidInput
+from type2.errors import brief
+from type2.rationals import decimal_text, named, natural, to_float
+
+_DOUBT = math.log(1e9)  # The risk of a false accusation, for each outcome.
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """An outcome is a next state with the label's result. Nothing here speaks of resets."""
+
+    max_outcomes: int | None = None
+    min_probability: mpq | None = None
+    label_by_state: bool = False
+    can_be_set: bool = False
+
+    @classmethod
+    def stated(
+        cls,
+        deterministic: Any,
+        max_outcomes: Any,
+        min_probability: Any,
+        label_by_state: Any,
+        can_be_set: bool,
+    ) -> Knowledge:
+        for name, flag in ("deterministic", deterministic), ("label_by_state", label_by_state):
+            if not isinstance(flag, bool | np.bool_):
+                raise InvalidInput(f"{name} is {brief(flag)}. Give True or False.")
+        most = None if max_outcomes is None else natural("max_outcomes", max_outcomes, least=1)
+        least = None if min_probability is None else named("min_probability", min_probability)
+        if least is not None and not 0 < least <= 1:
+            raise InvalidInput(f"min_probability is {min_probability}. Give one in (0, 1].")
+        return cls(1 if deterministic else most, least, bool(label_by_state), can_be_set)
+
+    @property
+    def assumptions(self) -> list[str]:
+        stated = []
+        if self.max_outcomes == 1:
+            stated.append("Steps are deterministic: each (state, action) has one outcome.")
+        elif self.max_outcomes:
+            stated.append(f"Each (state, action) has at most {self.max_outcomes:,} outcomes.")
+        if self.min_probability:
+            least = decimal_text(self.min_probability, RoundDown)
+            stated.append(f"Each outcome of a step has probability 0, or at least {least}.")
+        if self.label_by_state:
+            stated.append("The label depends on the next state alone.")
+        if self.can_be_set:
+            stated.append("A step after set_state is drawn as if its state had been reached.")
+        return stated
+
+    @property
+    def most_outcomes(self) -> float:
+        by_probability = int(1 / self.min_probability) if self.min_probability else math.inf
+        return min(self.max_outcomes or math.inf, by_probability)
+
+    def complete(self, outcomes: Ints, radius: Floats) -> NDArray[np.bool_]:
+        """By pair, whether every outcome was seen. The chance of the rest is below the radius."""
+        complete = outcomes >= min(self.most_outcomes, 2**62)
+        complete |= radius < to_float(self.min_probability or mpq(0), RoundDown)
+        complete[RESET] = False
+        return complete
+
+    def check_outcomes(self, chart: Chart, seen: Ints) -> None:
+        """Raises if the outcomes with these numbers contradict what was stated."""
+        if self.most_outcomes == math.inf and not self.label_by_state:
+            return
+        outcomes = list(chart.outcomes)
+        steps = [outcomes[number] for number in seen if outcomes[number].pair != RESET]
+        for pair, count in Counter(step.pair for step in steps).items():
+            if count > self.most_outcomes:
+                found = [(chart.states[s], letter) for p, s, letter in steps if p == pair]
+                raise AssumptionViolated(
+                    f"{chart.describe(pair)} has had {count} outcomes (next state, letter): "
+                    f"{brief(found)}. That is more than deterministic=, max_outcomes= or "
+                    "min_probability= allows. Correct the option, or leave it out."
+                )
+        letters: dict[int, Any] = {}
+        for _, state, letter in steps if self.label_by_state else ():
+            if letters.setdefault(state, letter) != letter:
+                raise AssumptionViolated(
+                    f"Steps into state {brief(chart.states[state])} had the letters "
+                    f"{brief(letters[state])} and {brief(letter)}. Leave label_by_state= out."
+                )
+
+    def check_probabilities(
+        self, chart: Chart, graph: Graph, visits: Floats, radius: Floats
+    ) -> None:
+        """Raises if an outcome is too rare among its pair's, given the radii of Lemma 2."""
+        if self.min_probability is None or self.most_outcomes == 1:
+            return
+        least, shares = float(self.min_probability), graph.probability
+        pairs = np.repeat(np.arange(len(visits)), np.diff(graph.first_cell))
+        far = _divergence(shares, least) > radius[pairs] + _DOUBT / visits[pairs]
+        for cell in np.flatnonzero((pairs != RESET) & (shares < least) & far):
+            raise AssumptionViolated(
+                f"{chart.describe(pairs[cell])} has an outcome whose frequency, "
+                f"{shares[cell]:.2g}, is well below min_probability={least:g}. Lower it."
+            )
+
+    def check_placed(self, chart: Chart, track: Track, placed: Ints) -> None:
+        """Raises if the outcomes of a pair differ, by whether its state was set or reached."""
+        pairs, counts = np.asarray(track.pair, np.int64), np.asarray(track.counts, np.int64)
+        placed = np.pad(placed, (0, len(counts) - len(placed)))
+        overall = counts / np.maximum(1, np.bincount(pairs, counts))[pairs]
+        surprise = np.zeros(len(counts))
+        for part in placed, counts - placed:
+            visits = np.bincount(pairs, part)[pairs]
+            shares = np.where(visits > 0, part / np.maximum(1, visits), overall)
+            # Twice the logarithm covers the regret of a mixture, and so every number of visits.
+            surprise += visits * _divergence(shares, overall) - 2 * np.log(visits + 2)
+        for outcome in np.flatnonzero(surprise > _DOUBT):
+            raise AssumptionViolated(
+                f"{chart.describe(pairs[outcome])} turns out differently after set_state than when "
+                "the state is reached by steps. Make set_state set all that decides the next step."
+            )
+
+
+def _divergence(shares: Floats, others: Floats | float) -> Floats:
+    from scipy.special import rel_entr  # Slow to import.
+
+    return rel_entr(shares, others) + rel_entr(1 - shares, 1 - others)
