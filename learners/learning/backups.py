@@ -21,7 +21,7 @@ class Assured(NamedTuple):
 
     values: Floats
     choice: Ints
-    width: NDArray[np.float32]  # What the chosen action's bound takes from its empirical mean.
+    width: NDArray[np.float32]  # What the bound takes from the empirical mean, in magnitudes.
     ended: int  # How many final states have their values.
 
 
@@ -83,7 +83,7 @@ def assure(
                     )
                     if frozen:
                         hoped = mean if evidence.visits[pair] else rules.high[memory]
-                        width[memory, state] = hoped - bound
+                        width[memory, state] = (hoped - bound) / rules.magnitude
                     if bound > best:
                         best, chosen = bound, pair - first
                 for jump in range(rules.first_jump[memory], rules.first_jump[memory + 1]):

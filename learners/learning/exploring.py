@@ -39,7 +39,8 @@ class Explorer:
         """Take about ``pace.usual`` draws, or fewer if a new state calls for a new plan."""
         sampler, evidence, run = self._sampler, self._model.evidence, self._run
         graph, before = evidence.graph, evidence.visits
-        blamed = np.where(evidence.complete & (np.diff(graph.first_cell) == 1), 0, blamed)
+        exact = evidence.complete & (np.diff(graph.first_cell) == 1)
+        blamed = np.where(exact | ~(blamed > 0), 0, blamed)
         few = 1 if self._model.alike else _FEW_VISITS
         fresh = self._fresh_pairs(few, negligible)
         if len(self._prospects) != len(graph.first_pair) - 1:

@@ -152,7 +152,7 @@ def _assumptions(env: Environment, experience: Experience | None) -> list[str]:
     ]
     if experience is not None:
         assumptions.append(
-            "The experience is from this environment and label, and the objective, epsilon "
-            "and delta were not tailored to its counts."
+            "The experience is from this environment and label, and the objective, epsilon, "
+            "delta and stated knowledge were not tailored to its counts."
         )
     return assumptions

@@ -29,7 +29,7 @@ class Hopes(NamedTuple):
     values: Floats  # By [memory, state, colour].
     highest: Floats  # By [memory, state]: the greatest of the colours, which is an upper bound.
     ceiling: Floats  # By [memory, pair]: at least its value, if it is the optimal one.
-    width: NDArray[np.float32]  # By [memory, pair]: what the bound adds to the empirical mean.
+    width: NDArray[np.float32]  # By [memory, pair]: what the bound adds to the mean, in magnitudes.
     leak: NDArray[np.float32]  # By [memory, pair]: the chance given to the best unseen outcome.
     summit: Ints  # By memory: that outcome's letter, or -1 if no state's bound decides its value.
 
@@ -93,10 +93,11 @@ def _backup(
             )  # fmt: skip
 
     usual, own = hope[colour - 1] - mean[colour - 1], hope[colour] - mean[colour]
-    hopes.width[memory, pair] = usual + _POOL_BLAME * (own - usual)
-    hopes.leak[memory, pair] = moved if anchor.above == top else 0.0
+    width = usual + _POOL_BLAME * (own - usual)
     if visits < 32 and not complete:  # A few lucky visits may have left no room for a width.
-        hopes.width[memory, pair] += (mean[colour] - rules.low[memory]) / (visits + 3) ** 2
+        width += (mean[colour] - rules.low[memory]) / (visits + 3) ** 2
+    hopes.width[memory, pair] = width / rules.magnitude
+    hopes.leak[memory, pair] = moved if anchor.above == top else 0.0
     greatest = -np.inf
     for j in range(len(hope)):
         hope[j] += extra

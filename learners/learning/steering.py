@@ -40,7 +40,7 @@ def blame_hopes(
     flow = _Flow(of_pair, of_jump, hopes.leak, hopes.summit, heights)
     blamed = _blame(graph, rules, flow, hopes.width, mass, sweeps)
     blamed[RESET] = hopes.width[0, RESET]
-    return blamed
+    return blamed * rules.magnitude
 
 
 def blame_credit(graph: Graph, rules: Rules, assured: Assured, mass: Floats, sweeps: int) -> Floats:
@@ -53,7 +53,7 @@ def blame_credit(graph: Graph, rules: Rules, assured: Assured, mass: Floats, swe
     owner = np.repeat(np.arange(len(choice)), np.diff(rules.first_jump))
     of_jump = (~choice[owner] == np.arange(len(owner))[:, None]).astype(np.float32)
     flow = _Flow(of_pair, of_jump, leak, np.full(len(choice), -1), mass)
-    return _blame(graph, rules, flow, width, mass, sweeps)
+    return _blame(graph, rules, flow, width, mass, sweeps) * rules.magnitude
 
 
 @numba.njit(cache=True)

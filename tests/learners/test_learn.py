@@ -79,6 +79,32 @@ def test_max_samples_counts_every_step(limit):
     assert result.policy.action(result.policy.initial_memory, 1) in (0, 1)
 
 
+@pytest.mark.parametrize("scale", [Fraction(1, 10**50), Fraction(10**50)])
+@pytest.mark.parametrize("set_state", [None, True])
+def test_the_scale_of_the_rewards_does_not_matter(scale, set_state):
+    problem = oracles.slow_chain(Fraction(1, 3), Fraction(1, 2))
+    problem.rules = oracles.discounted(Fraction(1, 2), (0, scale))
+    options = {"epsilon": scale / 10, "seed": 0, "max_samples": 10**5, "set_state": set_state}
+    result = learn(problem.objective(), problem.mdp(), **options)
+    assert result.within_epsilon
+    assert problem.holds(result)
+
+
+def test_a_run_cut_short_returns_a_good_policy_before_it_can_prove_so(fixtures):
+    world = GridWorld.office()
+    f = objectives.load_reward_machine(fixtures / "coffee.txt", gamma=0.9)
+    result = learn(f, Simulator(world, world.label), epsilon=0.01, seed=0, max_samples=5000)
+    policy, (state, _), letters = result.policy, world.reset(), []
+    memory = policy.initial_memory
+    for _ in range(15):
+        following, *_ = world.step(action := policy.action(memory, state))
+        letters.append(world.label(learners.Transition(state, action, 0, following, False, {})))
+        memory, state = policy.next_memory(memory, state, letters[-1]), following
+    assert result.lower < 0.2
+    assert {"f"} in letters
+    assert letters[-1] == {"g"}
+
+
 def test_a_timeout_gives_the_bounds_so_far():
     result = learn(REACH, MDP.from_gymnasium(lake(), reward), epsilon=1e-7, timeout=0.3)
     assert "timeout" in result.reason
