@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from learners.environments.chart import RESET, Chart, freeze
 from learners.environments.environment import Environment
@@ -20,6 +21,7 @@ class Experience:
     _fingerprint: Hashable
     _runs: int  # Each run draws from its own random stream, even under the same seed.
     _trials: int  # Trials of rollouts share their part of delta across a chain of runs.
+    _progress: tuple[Any, ...] | None = None  # A trial that the next run may go on with.
 
     @property
     def samples(self) -> int:
