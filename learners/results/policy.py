@@ -1,5 +1,7 @@
 """Policies with finite memory."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
@@ -31,6 +33,18 @@ class Policy(ABC):
     @abstractmethod
     def next_memory(self, memory: Any, state: Any, letter: Any) -> Any:
         """The memory after a step from ``state`` whose label is ``letter``."""
+
+    @staticmethod
+    def from_function(
+        act: Callable[..., Any],
+        *,
+        initial_memory: Any = None,
+        next_memory: Callable[[Any, Any, Any], Any] | None = None,
+    ) -> Policy:
+        """``act(state)``; ``act(memory, state)`` with ``next_memory(memory, state, letter)``."""
+        from learners.results.function_policy import FunctionPolicy
+
+        return FunctionPolicy(act, initial_memory, next_memory)
 
 
 def _as_state(state: Any) -> Any:
