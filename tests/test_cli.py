@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+import learners
 from type2.cli import application
 
 PROGRAMS = """
@@ -56,6 +57,34 @@ def test_certified_runs_exit_with_0(run, line, value):
     answer = json.loads(done.stdout)
     assert (done.exit_code, answer["within_epsilon"]) == (0, True)
     assert answer["lower"] <= value <= answer["upper"]
+
+
+def test_a_run_is_kept_and_resumed(run, tmp_path):
+    line = "learn fire_and_goal fire_and_goal --gamma 0.9 --slip 0.1 --seed 0 "
+    assert "--resume kept" in run(line + "--max-samples 500 --out kept").stdout
+    refused = run(line + "--out kept")
+    assert (refused.exit_code, "--resume kept" in refused.stderr) == (2, True)
+    assert "no experience.json" in run(line + "--resume elsewhere").stderr
+
+    assert run(line + "--resume kept --out more --max-samples 70").exit_code == 3
+    assert learners.Experience.load(tmp_path / "more/experience.json").samples == 570
+    done = run(line + "--resume kept --json --plot kept/picture.png")
+    answer = json.loads(done.stdout)
+    assert (done.exit_code, answer) == (0, json.loads((tmp_path / "kept/result.json").read_text()))
+    assert (
+        learners.Experience.load(tmp_path / "kept/experience.json").samples
+        == 500 + answer["samples"]
+    )
+    assert learners.Policy.load(tmp_path / "kept/policy.json").action(0, 0) in range(4)
+    assert (tmp_path / "kept/picture.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_what_the_user_knows_can_be_stated(run):
+    line = "learn fire_and_goal fire_and_goal --gamma 0.9 --seed 0 --json "
+    told = "--deterministic --max-outcomes 2 --min-probability 1/2 --label-by-state"
+    plain, informed = (json.loads(run(line + flags).stdout) for flags in ("", told))
+    assert informed["samples"] < plain["samples"] / 5
+    assert len(informed["assumptions"]) == len(plain["assumptions"]) + 3
 
 
 def test_a_seed_repeats_a_run(run):

@@ -10,17 +10,20 @@ MAX_FILE_BYTES = 4 * 2**20
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
-    """The file as UTF-8, or as its byte-order mark says, with ``\\n`` between lines."""
+    """A file that people write, with ``\\n`` between lines."""
+    refusal = f"the limit of {MAX_FILE_BYTES // 2**20} MiB. Check the path, or build the object in Python."
+    return "\n".join(read_verbatim(path, MAX_FILE_BYTES, refusal).splitlines())
+
+
+def read_verbatim(path: str | os.PathLike[str], limit: int, refusal: str) -> str:
+    """The file as UTF-8, or as its byte-order mark says. ``refusal`` names the limit on bytes."""
     try:
         with open(os.fspath(path), "rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
     except (OSError, TypeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InvalidInput(f"Cannot read {path}: {cause}. Check the path.") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InvalidInput(
-            f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB. "
-            "Check the path, or build the object in Python."
-        )
+    if len(content) > limit:
+        raise InvalidInput(f"{path} is larger than {refusal}")
     text, _ = webencodings.decode(content, "utf-8")
-    return "\n".join(text.splitlines())
+    return text

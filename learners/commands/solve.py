@@ -1,16 +1,19 @@
 """``type2 plan`` and ``type2 learn``."""
 
 import json
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import learners
-from learners.commands import environments
+from learners.commands import environments, folder
 from learners.environments.environment import Environment
+from learners.pictures.boards import can_plot_policy
 from objectives.commands import arguments
 from type2.budget import MAX_SIZE, TIMEOUT
 from type2.cli import AsJson, ExitCode
+from type2.pictures.files import PictureFile, Plot
 
 
 @arguments.takes_objective
@@ -24,13 +27,18 @@ def plan(
     timeout: arguments.Timeout = TIMEOUT,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
+    out: folder.Out = None,
+    plot: Plot = None,
 ) -> None:
     """Bound the optimal value, from an environment's known probabilities."""
-    f = objective()
-    env, labelling = environments.find_environment(environment, label, slip, settings)
-    if not isinstance(env, Environment):
-        env = learners.MDP.from_gymnasium(env, labelling)
-    _finish(learners.plan(f, env, epsilon=epsilon, timeout=timeout, max_size=max_size), as_json)
+    f, picture = objective(), PictureFile(plot)
+    world, labelling = environments.find_environment(environment, label, slip, settings)
+    env: Any = world
+    if not isinstance(world, Environment):
+        env = learners.MDP.from_gymnasium(world, labelling)
+    out = folder.prepared(out)
+    result = learners.plan(f, env, epsilon=epsilon, timeout=timeout, max_size=max_size)
+    _finish(result, as_json, out, picture, world)
 
 
 @arguments.takes_objective
@@ -60,12 +68,15 @@ def learn(
     label_by_state: Annotated[
         bool, typer.Option("--label-by-state", help="State that the next state decides the label.")
     ] = False,
+    out: folder.Out = None,
+    resume: folder.Resume = None,
+    plot: Plot = None,
 ) -> None:
     """Learn a policy from an environment as a black box, with bounds on its value."""
-    f = objective()
-    env, labelling = environments.find_environment(environment, label, slip, settings)
-    if not isinstance(env, Environment):
-        env = learners.Simulator(env, labelling)
+    f, picture = objective(), PictureFile(plot)
+    world, labelling = environments.find_environment(environment, label, slip, settings)
+    env = world if isinstance(world, Environment) else learners.Simulator(world, labelling)
+    out = folder.prepared(out, resume)
     result = learners.learn(
         f,
         env,
@@ -80,10 +91,21 @@ def learn(
         max_outcomes=max_outcomes,
         min_probability=min_probability,
         label_by_state=label_by_state,
+        experience=None if resume is None else learners.Experience.load(resume / folder.EXPERIENCE),
+        checkpoint=None if out is None or method == "orlc" else out / folder.EXPERIENCE,
     )
-    _finish(result, as_json)
+    _finish(result, as_json, out, picture, world)
 
 
-def _finish(result: learners.Result, as_json: bool) -> None:
-    print(json.dumps(result.to_dict()) if as_json else result)
+def _finish(
+    result: learners.Result, as_json: bool, out: Path | None, picture: PictureFile, world: Any
+) -> None:
+    go_on = f"--resume {out}" if out else "--resume, after a run with --out"
+    in_flags = str(result).replace("experience=result.experience", go_on)
+    print(json.dumps(result.to_dict()) if as_json else in_flags)
+    folder.keep(result, out)
+    panels = [lambda ax: learners.plot_bounds(result, ax=ax)]
+    if picture and result.method != "orlc" and can_plot_policy(world):
+        panels.append(lambda ax: learners.plot_policy(result, world, ax=ax))
+    picture.save(*panels)
     raise typer.Exit(ExitCode.DONE if result.within_epsilon else ExitCode.BUDGET_RAN_OUT)

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 
 from learners.environments.chart import RESET, Chart, Outcome, Transition
-from learners.environments.environment import PLAIN, label_failure, storable
+from learners.environments.environment import PLAIN, Environment, label_failure, storable
 from learners.environments.simulator import Simulator
 from type2 import AssumptionViolated, ProgramError
 from type2.errors import brief, raised
@@ -128,15 +128,18 @@ class Recorder:
         return known
 
     def _check_state_count(self) -> None:
-        seen = len(self._chart.states)
-        if seen > self._simulator.state_count:
-            raise AssumptionViolated(
-                f"The environment has shown more than {seen - 1:,} states, the number assumed. "
-                "Correct its observation_space, or give a larger states=."
-            )
-        new = seen - self._states_before
+        require_room(self._simulator, self._chart)
+        new = len(self._chart.states) - self._states_before
         if new > _STATES_BEFORE_SUSPICION and new > 0.9 * self._draws:
             raise never_repeating(new, self._draws)
+
+
+def require_room(env: Environment, chart: Chart) -> None:
+    if len(chart.states) > env.state_count:
+        raise AssumptionViolated(
+            f"The environment has shown more than {env.state_count:,} states, the number assumed. "
+            "Correct its observation_space, or give a larger states=."
+        )
 
 
 def _require_length(method: str, answer: Any, length: int) -> None:

@@ -1,19 +1,28 @@
 """The default learner: sample where the gap is made, and certify one policy by rollouts."""
 
+import hashlib
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
+import numpy as np
+
 from learners.learning import time_limit, walk
+from learners.learning.backups import Assured
+from learners.learning.checkpoints import Checkpoints
+from learners.learning.crew import Crew, Hire, HiredCrew
 from learners.learning.exploring import Explorer
 from learners.learning.knowledge import Knowledge
 from learners.learning.model import Model
 from learners.learning.run import Run
-from learners.learning.sampling import Sampler
+from learners.learning.sampling import Halted, Sampler
 from learners.learning.trial import Trial
-from learners.learning.walk import Pace
-from learners.product.tables import Floats, Ints, Product
+from learners.learning.walk import Pace, Walked
+from learners.product.tables import Floats, Product
+from learners.results.experience import Experience
 from learners.results.policy import AutomatonPolicy, FirstAction, Policy
 from learners.results.result import CERTIFIED
+from type2.streams import spell_letter
 
 # None of these affects the validity of the bounds.
 _GROWTH = 40  # Replan when the draws have grown by one part in this.
@@ -25,60 +34,97 @@ _RETRIAL = 1.5  # The growth of the exploration after which another policy may b
 
 class _Candidate(NamedTuple):
     lower: float
-    choice: Ints
+    assured: Assured
 
 
 class CertifiedLearner:
-    def __init__(self, product: Product, sampler: Sampler, known: Knowledge, run: Run) -> None:
+    values: Floats  # After `learn`: at most those of its policy, by [memory, state].
+
+    def __init__(
+        self,
+        product: Product,
+        sampler: Sampler,
+        known: Knowledge,
+        run: Run,
+        hire: Hire | None,
+        checkpoints: Checkpoints | None,
+    ) -> None:
         self._product, self._sampler, self._run = product, sampler, run
+        self._crew = HiredCrew(sampler, hire) if hire else Crew(sampler)
+        self._checkpoints, self._terms = checkpoints, _terms(product, known, run)
         self._model = Model(product, sampler, known, run.risks)
-        self._explorer = Explorer(product, sampler, self._model, known, run)
+        self._explorer = Explorer(product, self._crew, self._model, known)
         self._target = float(min(run.epsilon - 2 * product.automaton.error, 2**1000))
         self._watch = time_limit.TimeLimitWatch()
         self._explored = int(sampler.visits().sum())
+        self._earlier_steps = int(sampler.visits()[1:].sum())
         self._trial: Trial | None = None
-        self._explored_before_trial = 0
-        self._best_frozen = _Candidate(-math.inf, self._model.safe.choice)
+        self._best_frozen = _Candidate(-math.inf, self._model.safe)
 
     def learn(self) -> tuple[Policy, str]:
         """The policy that the last recorded bounds are about, and why the run stopped."""
-        fresh = self._explored
-        while True:
-            self._model.replan(_BACKUPS_PER_DRAW * max(fresh, self._explored // _GROWTH))
-            if self._trial:
-                self._trial.refresh()
-                self._offer(self._trial)
-            if reason := self._report():
-                return self._policy(
-                    self._best if reason == CERTIFIED else self._likeliest()
-                ), reason
-            blamed = self._model.blame_for_upper()
-            if self._trial:
-                blamed += self._trial.blame()
-            fresh = self._roll_out() if self._rollouts_pay(blamed.sum()) else self._explore(blamed)
+        with self._run.interruptible(self._crew.halt):
+            self._model.replan(_BACKUPS_PER_DRAW * self._explored)
+            self._restore_trial()
+            while not (reason := self._report()):
+                if self._checkpoints:
+                    self._checkpoints.save(self.experience, only_if_due=True)
+                fresh = self._draw()
+                self._model.replan(_BACKUPS_PER_DRAW * max(fresh, self._explored // _GROWTH))
+            if self._checkpoints:
+                self._checkpoints.save(self.experience, only_if_due=False)
+            return self._policy(self._best if reason == CERTIFIED else self._likeliest()), reason
+
+    def experience(self) -> Experience:
+        self._sampler.progress = (self._terms, self._trial.record()) if self._trial else None
+        return self._sampler.experience()
+
+    def _restore_trial(self) -> None:
+        match self._sampler.progress:
+            case (self._terms, tuple(record)):
+                with suppress(ValueError, TypeError, OverflowError):  # A new trial will do.
+                    self._trial = Trial.restored(self._product, self._model, record)
+                    self._explored = max(1, self._explored - self._trial.draws)
+
+    def _draw(self) -> int:
+        blamed = self._model.blame_for_upper()
+        if self._trial:
+            blamed += self._trial.blame()
+        try:
+            walked = self._roll_out() if self._rollouts_pay(blamed.sum()) else self._explore(blamed)
+        except Halted as halt:
+            self._run.halted = self._run.halted or str(halt)
+            self._run.samples = int(self._sampler.visits()[1:].sum()) - self._earlier_steps
+            return 0
+        self._run.count(walked.steps, walked.resets)
+        return walked.steps + walked.resets
 
     @property
     def _best(self) -> _Candidate:
-        safe = _Candidate(self._model.start_lower, self._model.safe.choice)
+        safe = _Candidate(self._model.start_lower, self._model.safe)
         return safe if safe.lower >= self._best_frozen.lower else self._best_frozen
 
     def _likeliest(self) -> _Candidate:
         """For a run cut short: the policy with the best bound is often a poor one."""
         model, best = self._model, self._best
         frozen = model.assured(model.likely_choice)
-        likely = _Candidate(model.assure(frozen, effort=16), frozen.choice)
-        gain = model.start_estimate - model.estimate(model.assured(best.choice).choice)
+        likely = _Candidate(model.assure(frozen, effort=16), frozen)
+        gain = model.start_estimate - model.estimate(model.assured(best.assured.choice).choice)
         if gain <= max(0.0, best.lower - likely.lower) / 4:
             return best
         self._run.restate(self._product.enclose(likely.lower, model.start_upper)[0])
         return likely
 
     def _policy(self, candidate: _Candidate) -> Policy:
-        chart = self._sampler.chart
+        chart, (_, assured) = self._sampler.chart, candidate
+        self.values = self._model.assured(assured.choice, assured).values
         default = FirstAction(self._sampler.env.actions, chart)
-        return AutomatonPolicy(self._product.automaton, chart, candidate.choice, default)
+        return AutomatonPolicy(self._product.automaton, chart, assured.choice, default)
 
     def _report(self) -> str | None:
+        if self._trial:
+            self._trial.refresh()
+            self._offer(self._trial)
         lower, upper = self._product.enclose(self._best.lower, self._model.start_upper)
         self._run.record(lower, upper)
         if reason := self._run.reason_to_stop(upper - lower):
@@ -89,15 +135,16 @@ class CertifiedLearner:
 
     def _pace(self) -> Pace:
         least = max(8, self._model.sweep_cost // 16)  # Replanning must not dwarf the steps.
-        usual = min(max(self._run.draws // _GROWTH, 2 * least), _MOST_DRAWS)
-        most = min(2 * usual + 1000, self._run.samples_left)
-        return Pace(max(least // 4, usual // 64), usual, most)
+        draws, left = self._run.draws, self._run.samples_left
+        longest = self._checkpoints.most_draws(draws) if self._checkpoints else _MOST_DRAWS
+        usual = min(max(min(draws // _GROWTH, longest), 2 * least), _MOST_DRAWS)
+        return Pace(max(least // 4, usual // 64), usual, min(2 * usual + 1000, left), left)
 
-    def _explore(self, blamed: Floats) -> int:
-        explored = self._explorer.explore(blamed, self._target / 4, self._pace())
-        self._watch.add(explored.resets, explored.cuts)
-        self._explored += explored.draws
-        return explored.draws
+    def _explore(self, blamed: Floats) -> Walked:
+        walked = self._explorer.explore(blamed, self._target / 4, self._pace())
+        self._watch.add(walked.resets, walked.cuts)
+        self._explored += walked.steps + walked.resets
+        return walked
 
     def _rollouts_pay(self, explorable: float) -> bool:
         """The two sides of the gap fall alike with their steps, so compare gap per step."""
@@ -106,9 +153,9 @@ class CertifiedLearner:
             return True
         if model.start_upper - model.start_estimate >= self._target or not self._explored:
             return False
-        if trial is None:
+        if trial is None or not trial.draws:
             return True
-        if self._explored > _RETRIAL * self._explored_before_trial:
+        if self._explored > _RETRIAL * trial.explored_before:
             regret = model.start_estimate - model.estimate(trial.assured.choice)
             if regret > (trial.bets.mean - trial.bets.bound) / 2:
                 self._trial = None
@@ -116,17 +163,25 @@ class CertifiedLearner:
         noise = trial.bets.mean - self._best.lower
         return _ROLLOUT_BIAS * noise / trial.draws >= explorable / self._explored
 
-    def _roll_out(self) -> int:
+    def _roll_out(self) -> Walked:
         model, target = self._model, self._target
         if self._trial is None:
-            self._trial = Trial(self._product, self._sampler, model, self._run)
-            self._explored_before_trial = self._explored
+            self._sampler.trials += 1
+            self._trial = Trial.numbered(
+                self._product, model, self._sampler.trials, self._run.risks.trials
+            )
+            self._trial.explored_before = self._explored
         wanted = max(target / 4, target - (model.start_upper - model.start_estimate))
-        draws = self._trial.roll_out(wanted, target / 25, self._pace())
         self._explorer.state = walk.NOWHERE
-        self._offer(self._trial)
-        return draws
+        return self._trial.roll_out(self._crew, wanted, target / 25, self._pace())
 
     def _offer(self, trial: Trial) -> None:
         if trial.lower > self._best_frozen.lower:
-            self._best_frozen = _Candidate(trial.lower, trial.assured.choice)
+            self._best_frozen = _Candidate(trial.lower, trial.assured)
+
+
+def _terms(product: Product, known: Knowledge, run: Run) -> str:
+    """Equal for two runs only if a trial of one is also a trial of the other."""
+    letters = [spell_letter(letter) for letter in product.automaton.alphabet.letters]
+    rules = [np.asarray(part).tolist() for part in product.rules]
+    return hashlib.sha256(repr((letters, rules, known, run.delta)).encode()).hexdigest()

@@ -1,5 +1,7 @@
 """``learn``: a policy and its certificate, from samples."""
 
+import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -8,16 +10,17 @@ from gmpy2 import mpq
 from learners.environments.environment import Environment, require_environment
 from learners.environments.mdp import MDP
 from learners.environments.recorder import SetState
+from learners.learning.checkpoints import Checkpoints
 from learners.learning.knowledge import Knowledge
-from learners.learning.run import Run
+from learners.learning.run import Callback, Run
 from learners.learning.sampling import Sampler
 from learners.product.notes import TAIL_ASSUMPTION, surprises
 from learners.product.tables import Product, automaton_for
 from learners.results.experience import Experience, require_experience_of
-from learners.results.result import Result
-from type2 import Automaton, BudgetExceeded, InvalidInput, Machine
+from learners.results.result import Result, Values
+from type2 import Automaton, BudgetExceeded, Error, InvalidInput, Machine
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
-from type2.errors import brief
+from type2.errors import brief, raised
 from type2.machines.machine import require_machine
 from type2.rationals import decimal_text, named, natural, positive
 
@@ -27,7 +30,7 @@ _FINEST = 1e-9  # Of the objective's magnitude: rounding alone would keep the bo
 
 def learn(
     f: Machine,
-    env: Environment,
+    env: Environment | Callable[[], Environment],
     *,
     epsilon: Any,
     delta: Any = 0.05,
@@ -43,50 +46,48 @@ def learn(
     min_probability: Any = None,
     label_by_state: bool = False,
     set_state: SetState | bool | None = None,
+    callback: Callback | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_interval: Any = 60,
+    executor: Any = None,
+    workers: int = 4,
 ) -> Result:
     """Take steps in ``env`` until the bounds are within ``epsilon``, or a budget runs out.
 
     With probability ``1 - delta``, however the run ends,
     ``result.lower <= value of result.policy <= optimum <= result.upper``.
     """
-    f, env = require_machine(f), require_environment(env)
-    if method not in _METHODS:
-        raise InvalidInput(f"There is no method {brief(method)}. Use one of {list(_METHODS)}.")
+    f, factory = require_machine(f), env
+    env = _environment(env, executor)
     if not 0 < named("delta", delta) < 1:
         raise InvalidInput(f"delta is {delta}. Give a chance of failure in (0, 1), such as 0.05.")
-    if method == "orlc" and f._is_online:
-        raise InvalidInput(
-            'ORLC learns functions of the stream. Use jumps="hindsight", or the default method.'
-        )
-    if experience is not None:
-        if method == "orlc":
-            raise InvalidInput(
-                "ORLC counts by history, so it cannot use experience=. Leave it out."
-            )
-        require_experience_of(env, experience)
-    _require_setter(set_state, env)
+    if callback is not None and not callable(callback):
+        raise InvalidInput(f"callback is {brief(callback)}. Give a function of the bounds so far.")
+    set_state = _setter(set_state, env)
     known = Knowledge.stated(
         deterministic, max_outcomes, min_probability, label_by_state, bool(set_state)
     )
-    if method == "orlc" and known.assumptions:
-        raise InvalidInput(
-            "ORLC cannot use deterministic=, max_outcomes=, min_probability=, label_by_state= or "
-            "set_state=. Leave them out, or use the default method."
-        )
-    limit = None if max_samples is None else natural("max_samples", max_samples)
-    run = Run(positive("epsilon", epsilon), named("delta", delta), limit, Budget(timeout))
-    sampler = Sampler(
-        env,
-        f.alphabet,
-        None if seed is None else natural("seed", seed),
-        experience,
-        set_state or None,
+    _require_method(
+        method, f, known, experience=experience, checkpoint=checkpoint, executor=executor
     )
+    limit = None if max_samples is None else natural("max_samples", max_samples)
+    run = Run(positive("epsilon", epsilon), named("delta", delta), limit, Budget(timeout), callback)
+    seed, workers = (
+        None if seed is None else natural("seed", seed),
+        natural("workers", workers, least=1),
+    )
+
+    if experience is not None:
+        require_experience_of(env, experience)
+    checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
+    experience = checkpoints.to_resume(env, experience) if checkpoints else experience
+    sampler = Sampler(env, f.alphabet, seed, experience, set_state)
     analysis = TIMEOUT if timeout is None else timeout
 
     with run.displayed(progress):
         # Imported here, since they load Numba.
         from learners.learning.certified import CertifiedLearner
+        from learners.learning.crew import Hire
         from learners.learning.orlc import Orlc
         from learners.product.reachable import reachable
 
@@ -99,12 +100,17 @@ def learn(
             )
         if method == "orlc":
             reference = Orlc(f, sampler, run, Budget(analysis, max_size))
-            (policy, reason), premises = reference.learn(), reference.assumptions
+            with run.interruptible():
+                (policy, reason), premises = reference.learn(), reference.assumptions
+            gathered, values = sampler.experience(), None
         else:
-            learner = CertifiedLearner(product, sampler, known, run)
+            hire = None if executor is None else Hire(executor, workers, factory, set_state)
+            learner = CertifiedLearner(product, sampler, known, run, hire, checkpoints)
             (policy, reason), premises = learner.learn(), automaton.assumptions
+            gathered, values = learner.experience(), learner.values
         graph, _, _ = sampler.empirical(product)
-        notes = surprises(product, graph, reachable(graph, product.rules))
+        reached = reachable(graph, product.rules)
+        notes = surprises(product, graph, reached)
 
     return Result(
         policy=policy,
@@ -113,15 +119,55 @@ def learn(
         delta=run.delta,
         method=method,
         reason=reason,
-        assumptions=(*_assumptions(env, experience), *known.assumptions, *premises),
+        assumptions=(*_assumptions(env, experience, executor), *known.assumptions, *premises),
         notes=notes,
-        experience=sampler.experience(),
+        experience=gathered,
+        _values=None if values is None else Values(sampler.chart, values, reached, automaton.error),
     )
 
 
-def _require_setter(set_state: Any, env: Environment) -> None:
-    if set_state is None or set_state is False:
+def _environment(env: Any, executor: Any) -> Environment:
+    if executor is None:
+        return require_environment(env)
+    if not callable(getattr(executor, "submit", None)):
+        raise InvalidInput(
+            f"executor is {brief(executor)}. Give a concurrent.futures executor or a Dask client."
+        )
+    if not callable(env):
+        raise InvalidInput(
+            f"Each worker needs its own environment. In place of {brief(env)}, give a function "
+            "with no arguments that makes the Simulator."
+        )
+    try:
+        made = env()
+    except Error:
+        raise
+    except Exception as error:
+        raise raised("The environment's factory", error, "when called with no arguments") from error
+    return require_environment(made)
+
+
+def _require_method(method: str, f: Machine, known: Knowledge, **options: Any) -> None:
+    if method not in _METHODS:
+        raise InvalidInput(f"There is no method {brief(method)}. Use one of {list(_METHODS)}.")
+    if method != "orlc":
         return
+    if f._is_online:
+        raise InvalidInput(
+            'ORLC learns functions of the stream. Use jumps="hindsight", or the default method.'
+        )
+    for name in (name for name, option in options.items() if option is not None):
+        raise InvalidInput(f"ORLC counts by history, so it cannot use {name}=. Leave it out.")
+    if known.assumptions:
+        raise InvalidInput(
+            "ORLC cannot use deterministic=, max_outcomes=, min_probability=, label_by_state= or "
+            "set_state=. Leave them out, or use the default method."
+        )
+
+
+def _setter(set_state: Any, env: Environment) -> Any:
+    if set_state is None or set_state is False:
+        return None
     if isinstance(env, MDP) and set_state is not True:
         raise InvalidInput(f"set_state is {brief(set_state)}. For an MDP, give True.")
     if not isinstance(env, MDP) and not callable(set_state):
@@ -129,6 +175,7 @@ def _require_setter(set_state: Any, env: Environment) -> None:
             f"set_state is {brief(set_state)}. For a Simulator, give a function such as "
             'lambda env, state: setattr(env.unwrapped, "s", state).'
         )
+    return set_state
 
 
 def _automaton(f: Machine, epsilon: mpq, timeout: Any, max_size: int, *, refine: bool) -> Automaton:
@@ -142,7 +189,7 @@ def _automaton(f: Machine, epsilon: mpq, timeout: Any, max_size: int, *, refine:
     return automaton
 
 
-def _assumptions(env: Environment, experience: Experience | None) -> list[str]:
+def _assumptions(env: Environment, experience: Experience | None, executor: Any) -> list[str]:
     assumptions = [
         f"There are at most {env.state_count:,} states, each with finitely many actions.",
         "(next state, letter) is drawn afresh from a distribution that depends only on "
@@ -155,4 +202,6 @@ def _assumptions(env: Environment, experience: Experience | None) -> list[str]:
             "The experience is from this environment and label, and the objective, epsilon, "
             "delta and stated knowledge were not tailored to its counts."
         )
+    if experience is not None or executor is not None:
+        assumptions.append("If any steps were lost, that did not depend on how they turned out.")
     return assumptions

@@ -1,6 +1,7 @@
 """A lower bound on one frozen policy, from fresh episodes (Lemma 8 of docs/guarantee.md)."""
 
 import math
+from typing import Any
 
 import numpy as np
 from gmpy2 import RoundDown, mpq
@@ -55,6 +56,26 @@ class Bets:
             least = (self._won - mpq(self._risk)) / self._staked
             bound = to_float(mpq(self._floor) + mpq(self._range) * least, RoundDown)
             self.bound = max(self.bound, bound)
+
+    def forfeit(self) -> None:
+        """Count a group that was begun and will not be finished, as if it had the least return."""
+        self.add(np.array([self._floor]))
+
+    def record(self) -> tuple[Any, ...]:
+        """Plain values for ``restored``. Experience files keep them, so their order is for good."""
+        floats = self._risk, self._guess, self._sum, self._squares, self.bound
+        return *map(float, floats), self._won, self._staked, self._groups, self.episodes
+
+    @classmethod
+    def restored(cls, floor: float, ceiling: float, record: tuple[Any, ...]) -> "Bets":
+        *floats, won, staked, groups, episodes = record
+        bets = cls(floor, ceiling, 0.0, floor)
+        bets._risk, bets._guess, bets._sum, bets._squares, bets.bound = map(float, floats)
+        bets._won, bets._staked = mpq(won), mpq(staked)
+        bets._groups, bets.episodes = int(groups), int(episodes)
+        if not all(map(math.isfinite, floats)) or min(bets._risk, staked, groups, episodes) < 0:
+            raise ValueError("no such bets")
+        return bets
 
     def _choose_stake(self) -> None:
         episodes, groups = self.episodes + 1, self._groups + 1

@@ -1,11 +1,14 @@
 """The course of one run: its budgets, the history of its bounds, and their display."""
 
 import math
+import signal
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import numpy as np
 from gmpy2 import RoundDown, RoundUp, mpq
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -13,8 +16,12 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from learners.results.result import CERTIFIED, Bounds
 from type2 import AssumptionViolated
 from type2.budget import Budget
+from type2.errors import raised
 from type2.rationals import decimal_text
 
+Callback = Callable[[Bounds], object]
+
+_TO_GO_ON = "Go on with experience=result.experience."
 _RESETS_PER_SAMPLE, _FREE_RESETS = 10, 10_000
 _ROUNDING = 2.0**-30
 
@@ -32,13 +39,22 @@ _PERCENTAGES = Risks(3, 50, 25, 22)
 
 
 class Run:
-    def __init__(self, epsilon: mpq, delta: mpq, max_samples: int | None, budget: Budget) -> None:
+    def __init__(
+        self,
+        epsilon: mpq,
+        delta: mpq,
+        max_samples: int | None,
+        budget: Budget,
+        callback: Callback | None = None,
+    ) -> None:
         self.epsilon, self.delta, self.budget = epsilon, delta, budget
         self._max_samples = sys.maxsize if max_samples is None else max_samples
         self.samples = self._resets = 0
         self.risks = Risks(*(self.risk(100) - math.log(part) for part in _PERCENTAGES))
         self.history: list[Bounds] = []
         self._display: Progress | None = None
+        self._callback = callback
+        self.halted: str | None = None  # Why the run is to stop, if no budget is the cause.
 
     @property
     def samples_left(self) -> int:
@@ -70,6 +86,7 @@ class Run:
         if len(self.history) > 1 and self.history[-2][1:] == self.history[-1][1:] == (lower, upper):
             self.history.pop()  # Of a stretch with no change, keep the two ends.
         self.history.append(Bounds(self.samples, lower, upper))
+        self._call_back()
         if self._display is not None:
             text = (
                 f"{self.samples:,} steps   "
@@ -78,10 +95,21 @@ class Run:
             )
             self._display.update(self._display.task_ids[0], description=text)
 
+    def _call_back(self) -> None:
+        try:
+            answer = self._callback and not self.halted and self._callback(self.history[-1])
+        except Exception as error:
+            raise raised("callback=", error, f"after {self.samples:,} steps") from error
+        # Only a truth value counts, since `write` and the like return something too.
+        if isinstance(answer, bool | np.bool_) and answer:
+            self.halted = f"The callback stopped the run. {_TO_GO_ON}"
+
     def reason_to_stop(self, gap: mpq | float) -> str | None:
         remedy = "Raise it, or go on with experience=result.experience."
         if gap <= self.epsilon:
             return CERTIFIED
+        if self.halted:
+            return self.halted
         # A reset is no sample, but where only the start is in doubt it is all that is drawn.
         if (
             self.samples_left <= 0
@@ -91,6 +119,28 @@ class Run:
         if self.budget.seconds_left <= 0:
             return f"The budget timeout={self.budget.timeout:g} s ran out. {remedy}"
         return None
+
+    @contextmanager
+    def interruptible(self, halt: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Let Ctrl-C end the run at a point where all is consistent. A second one raises."""
+        usual = signal.default_int_handler
+        if (
+            threading.current_thread() is not threading.main_thread()
+            or signal.getsignal(signal.SIGINT) is not usual
+        ):
+            yield
+            return
+
+        def interrupt(*_: object) -> None:
+            signal.signal(signal.SIGINT, usual)
+            self.halted = f"The run was interrupted. {_TO_GO_ON}"
+            halt()
+
+        signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
     @contextmanager
     def displayed(self, wanted: bool | None) -> Iterator[None]:

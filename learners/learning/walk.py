@@ -19,6 +19,7 @@ class Pace(NamedTuple):
     if_stale: int
     usual: int
     most: int  # After so many, even a rollout pauses.
+    left: int  # The steps that the run may still take.
 
 
 class Walked(NamedTuple):
@@ -26,6 +27,10 @@ class Walked(NamedTuple):
     steps: int
     resets: int
     cuts: int  # Episodes that a time limit ended.
+
+    def then(self, later: "Walked") -> "Walked":
+        steps, resets = self.steps + later.steps, self.resets + later.resets
+        return Walked(later.state, steps, resets, self.cuts + later.cuts)
 
 
 class Itinerary(NamedTuple):

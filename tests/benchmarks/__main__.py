@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-LEARNING = ["learning", "knowledge", "speed", "horizons", "peers"]
+LEARNING = ["learning", "knowledge", "speed", "workers", "horizons", "peers"]
 BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic"]
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import random
 import time
+from dataclasses import replace
 
 from tests.benchmarks.learning import learn
 from tests.benchmarks.measure import heading, row
@@ -26,17 +27,20 @@ def rates(task, env):
     """Of ``learn``, and of bare steps taken before and after it, since a machine's pace drifts."""
     learn(task, env, 1, 20_000)  # Loads the kernels.
     before, began = bare_rate(task.env), time.process_time()
-    steps = learn(task, env, 0).samples
+    steps = learn(task, env, 0, None).samples
     rate = steps / (time.process_time() - began)
     return rate, (before + bare_rate(task.env)) / 2
 
 
 def main():
-    heading("task", "learned as", "steps a second", "bare steps a second", "ratio")
+    heading("task", "epsilon", "learned as", "steps a second", "bare steps a second", "ratio")
     for name in "lake4", "lake8":
         task = TASKS[name]()
         learn(task, task.mdp(), 1)  # Also loads the kernels that only a run's end needs.
         rate, bare = rates(task, task.simulator())
-        row(name, "a Simulator", f"{rate:,.0f}", f"{bare:,.0f}", f"{bare / rate:.2f} × the time")
-        rate, bare = rates(task, task.mdp())
-        row(name, "an MDP", f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0f} × the steps")
+        ratio = f"{bare / rate:.2f} × the time"
+        row(name, task.epsilon, "a Simulator", f"{rate:,.0f}", f"{bare:,.0f}", ratio)
+        for epsilon in task.epsilon, 0.005:  # In a short run, planning takes most of the time.
+            rate, bare = rates(replace(task, epsilon=epsilon), task.mdp())
+            ratio = f"{rate / bare:.0f} × the steps"
+            row(name, epsilon, "an MDP", f"{rate:,.0f}", f"{bare:,.0f}", ratio)

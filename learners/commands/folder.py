@@ -1,0 +1,48 @@
+"""``--out`` and ``--resume``: the folder in which a run keeps its files."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from learners.results.atomic import write_atomically
+from learners.results.result import Result
+from type2 import InvalidInput
+
+POLICY, EXPERIENCE, RESULT = "policy.json", "experience.json", "result.json"
+
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Keep the policy, the result and any experience here."),
+]
+Resume = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Go on from an earlier --out, and by default update it."),
+]
+
+
+def prepared(out: Path | None, resume: Path | None = None) -> Path | None:
+    """The folder to write to, made before the work, so that no work is lost for want of it."""
+    try:
+        if resume is not None and not (resume / EXPERIENCE).is_file():
+            raise InvalidInput(
+                f"{resume} has no {EXPERIENCE} to resume from. Give the folder of an earlier --out."
+            )
+        if out is None or (resume is not None and out.resolve() == resume.resolve()):
+            return resume
+        for name in (name for name in (EXPERIENCE, POLICY, RESULT) if (out / name).exists()):
+            go_on = f", or go on with --resume {out}" if name == EXPERIENCE else ""
+            raise InvalidInput(f"{out} already has a {name}. Give --out a new folder{go_on}.")
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInput(
+            f"Cannot use the folder {error.filename}: {error.strerror}. Give another."
+        ) from None
+    return out
+
+
+def keep(result: Result, folder: Path | None) -> None:
+    if folder is not None:
+        result.policy.save(folder / POLICY)
+        write_atomically(folder / RESULT, json.dumps(result.to_dict()).encode())

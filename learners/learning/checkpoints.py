@@ -1,0 +1,48 @@
+"""Saving a run's experience as it goes."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from learners.environments.environment import Environment
+from learners.results.experience import Experience, require_experience_of
+from type2 import InvalidInput
+from type2.errors import brief
+from type2.rationals import positive
+
+_ROUNDS = 4  # At least so many fit in an interval.
+
+
+class Checkpoints:
+    def __init__(self, path: Any, interval: Any) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise InvalidInput(f"checkpoint is {brief(path)}. Give the path of a file.")
+        self._path = Path(path)
+        self._interval = float(min(positive("checkpoint_interval", interval), 2**60))
+        self._saved_at = self._asked_at = -float("inf")
+        self._draws, self._most_draws = 0, 2**62
+
+    def to_resume(self, env: Environment, given: Experience | None) -> Experience | None:
+        """The file's experience, unless the one given has more steps. No other file is replaced."""
+        if not self._path.exists():
+            return given
+        saved = require_experience_of(env, Experience.load(self._path))
+        return given if given and given.samples > saved.samples else saved
+
+    def most_draws(self, draws: int) -> int:
+        """For the next round, at the last one's rate, given the draws so far."""
+        now = time.monotonic()
+        if draws > self._draws and now > self._asked_at:
+            rate = (draws - self._draws) / (now - self._asked_at)
+            self._most_draws = int(rate * self._interval / _ROUNDS)
+        self._draws, self._asked_at = draws, now
+        return self._most_draws
+
+    def save(self, experience: Callable[[], Experience], *, only_if_due: bool) -> None:
+        if not only_if_due or time.monotonic() > self._saved_at + self._interval * (
+            1 - 1 / _ROUNDS
+        ):
+            experience().save(self._path)
+            self._saved_at = time.monotonic()

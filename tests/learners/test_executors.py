@@ -1,0 +1,147 @@
+"""Steps taken by the workers of an executor."""
+
+import multiprocessing
+import os
+import signal
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+
+import pytest
+from gymnasium.wrappers import TimeLimit
+
+import objectives
+import type2
+from learners import Simulator, learn
+from tests.support import oracles
+from tests.support.envs import black_box, lake, reward
+
+REACH = objectives.reach(gamma=0.9)
+OPTIMUM = 0.068891
+OPTIONS = {"epsilon": 0.06, "seed": 0, "workers": 2}
+
+
+def make_lake():
+    return Simulator(lake(), reward)
+
+
+class Inline(Executor):
+    """Runs each job at once. ``fate(number)`` may have it run twice, or be lost after running."""
+
+    def __init__(self, fate=lambda number: None):
+        self.fate, self.jobs = fate, 0
+
+    def submit(self, function, *arguments):
+        future, fate = Future(), self.fate(self.jobs)
+        self.jobs += 1
+        answers = [function(*arguments) for _ in range(1 + (fate == "twice"))]
+        future.set_exception(OSError("lost")) if fate == "lost" else future.set_result(answers[-1])
+        return future
+
+
+@pytest.fixture(scope="module")
+def expected():
+    result = learn(REACH, make_lake, executor=Inline(), **OPTIONS)
+    assert result.within_epsilon
+    assert result.lower <= OPTIMUM <= result.upper
+    return result.history
+
+
+def test_threads_and_processes_give_the_same_run(expected):
+    spawn = multiprocessing.get_context("spawn")
+    for executor in ThreadPoolExecutor(3), ProcessPoolExecutor(2, spawn):
+        with executor:
+            assert learn(REACH, make_lake, executor=executor, **OPTIONS).history == expected
+
+
+def test_lost_and_repeated_batches_change_nothing(expected):
+    unreliable = Inline(lambda number: {0: "lost", 3: "twice"}.get(number % 7))
+    assert learn(REACH, make_lake, executor=unreliable, **OPTIONS).history == expected
+
+
+def test_an_executor_that_breaks_leaves_the_bounds_so_far(expected):
+    broken = Inline(lambda number: "lost" if number > 20 else None)
+    result = learn(REACH, make_lake, executor=broken, **OPTIONS)
+    assert "OSError: lost" in result.reason
+    assert result.samples == result.experience.samples in {bounds.samples for bounds in expected}
+    assert result.lower <= OPTIMUM <= result.upper
+
+
+def test_batches_draw_different_randomness():
+    draws = []
+
+    def make():
+        env = black_box(oracles.horizon_three())
+        env.start = lambda world: draws.append(world.np_random.random()) or 0
+        return Simulator(env, reward, actions=oracles.horizon_three().table)
+
+    f, options = oracles.horizon_three().objective(), OPTIONS | {"max_samples": 2000}
+    first = learn(f, make, executor=Inline(), **options)
+    learn(f, make, executor=Inline(), experience=first.experience, **options)
+    assert len(set(draws)) == len(draws) > 100
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_the_bounds_hold_and_every_step_is_counted_once(seed):
+    problem, worlds = oracles.random_problem(seed), []
+
+    def make():
+        worlds.append(black_box(problem))
+        return Simulator(TimeLimit(worlds[-1], 6), reward, actions=problem.table)
+
+    limit = [1, 7, 500, 3001][seed % 4]
+    options = {"epsilon": 0.2, "delta": 0.001, "seed": seed, "max_samples": limit, "workers": 3}
+    if seed % 3 == 0:
+        options["set_state"] = lambda env, state: setattr(env.unwrapped, "state", state)
+    result = learn(problem.objective(), make, executor=Inline(), **options)
+    assert problem.holds(result)
+    assert result.samples == result.experience.samples == sum(world.steps for world in worlds)
+    assert result.samples == limit if "max_samples" in result.reason else result.samples <= limit
+
+
+def test_the_factory_may_make_an_mdp():
+    problem = oracles.horizon_three()
+    result = learn(problem.objective(), problem.mdp, executor=Inline(), epsilon=0.3, seed=0)
+    assert result.within_epsilon
+    assert problem.holds(result)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
+def test_a_dask_cluster_certifies_though_a_worker_is_killed(expected):
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        victims = [min(client.run(os.getpid).values())]
+
+        class Killing:
+            jobs = 0
+
+            def submit(self, *job):
+                self.jobs += 1
+                future = client.submit(*job)
+                if self.jobs == 20:  # Both workers now have a batch.
+                    os.kill(victims.pop(), signal.SIGKILL)
+                return future
+
+        result = learn(REACH, make_lake, executor=Killing(), **OPTIONS)
+    assert not victims
+    assert result.history == expected
+
+
+def test_mistakes_are_explained():
+    def refused(message, env=make_lake, **options):
+        with pytest.raises(type2.Error, match=message):
+            learn(REACH, env, **OPTIONS | {"executor": Inline()} | options)
+
+    slippery = iter([True, False])
+    refused("its own environment", make_lake())
+    refused("concurrent.futures", executor=2)
+    refused("workers", workers=0)
+    refused("factory raised", lambda: 1 / 0)
+    refused("has no label", lake)
+    refused("another environment", lambda: Simulator(lake(is_slippery=next(slippery)), reward))
+    refused("not in the alphabet", lambda: Simulator(lake(), lambda t: 7))
+    refused("more than 3 states", lambda: Simulator(lake(), reward, states=3))
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        refused("top of a module", lambda: make_lake(), executor=executor)
