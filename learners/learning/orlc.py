@@ -87,6 +87,7 @@ class Orlc:
 
     def learn(self) -> tuple[Policy, str]:
         run, span, cuts = self._run, self._high - self._low, 0
+        run.to_go_on = ""  # ORLC cannot use experience.
         while True:
             lower = self._low + span * mpq(self._root.lower) - self._error
             upper = self._low + span * mpq(self._root.upper) + self._error
@@ -97,7 +98,7 @@ class Orlc:
                 reason = reason or "The histories outgrew max_size. Use the default method."
             if reason or not run.history or run.samples > 1.02 * run.history[-1].samples:
                 run.record(lower, upper)
-            if reason:
+            if reason := reason or run.halted:
                 return self._policy(), reason
             cuts += self._episode()
 

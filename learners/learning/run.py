@@ -21,7 +21,6 @@ from type2.rationals import decimal_text
 
 Callback = Callable[[Bounds], object]
 
-_TO_GO_ON = "Go on with experience=result.experience."
 _RESETS_PER_SAMPLE, _FREE_RESETS = 10, 10_000
 _ROUNDING = 2.0**-30
 
@@ -53,7 +52,7 @@ class Run:
         self.risks = Risks(*(self.risk(100) - math.log(part) for part in _PERCENTAGES))
         self.history: list[Bounds] = []
         self._display: Progress | None = None
-        self._callback = callback
+        self._callback, self.to_go_on = callback, " Go on with experience=result.experience."
         self.halted: str | None = None  # Why the run is to stop, if no budget is the cause.
 
     @property
@@ -102,10 +101,10 @@ class Run:
             raise raised("callback=", error, f"after {self.samples:,} steps") from error
         # Only a truth value counts, since `write` and the like return something too.
         if isinstance(answer, bool | np.bool_) and answer:
-            self.halted = f"The callback stopped the run. {_TO_GO_ON}"
+            self.halted = f"The callback stopped the run.{self.to_go_on}"
 
     def reason_to_stop(self, gap: mpq | float) -> str | None:
-        remedy = "Raise it, or go on with experience=result.experience."
+        remedy = f"Raise it{self.to_go_on.replace(' Go', ', or go') or '.'}"
         if gap <= self.epsilon:
             return CERTIFIED
         if self.halted:
@@ -133,7 +132,7 @@ class Run:
 
         def interrupt(*_: object) -> None:
             signal.signal(signal.SIGINT, usual)
-            self.halted = f"The run was interrupted. {_TO_GO_ON}"
+            self.halted = f"The run was interrupted.{self.to_go_on}"
             halt()
 
         signal.signal(signal.SIGINT, interrupt)
