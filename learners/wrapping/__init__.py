@@ -1,0 +1,1 @@
+"""Objectives as rewards, for other RL libraries."""
