@@ -232,6 +232,18 @@ def test_the_policy_sees_and_does_what_the_agent_did(space):
     assert memory == env.automaton.jumps[0][0].target
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [(np.int64, tuple), (np.float32, np.ndarray)])
+def test_the_label_sees_hashable_states_where_they_can_be_counted(dtype, kind):
+    def move(env, action):
+        env.state += 1  # In place, as some environments do.
+        return env.state, 0, False
+
+    steps, space = [], spaces.Box(0, 9, (1,), dtype)
+    inner = Scripted(move, states=space, start=lambda env: np.zeros(1, dtype))
+    begun(env=inner, label=lambda step: steps.append(step) or 0).step(0)
+    assert (type(steps[0].state), steps[0].state[0], steps[0].next_state[0]) == (kind, 0, 1)
+
+
 def test_random_ends_follow_the_seed_but_not_the_environments_draws():
     f = objectives.discounted_reward(gamma=0.5)
     inner = Scripted(lambda env, action: (int(env.np_random.random() < 0.5), 0, False))
