@@ -7,6 +7,7 @@ import webencodings
 from type2.errors import InvalidInput
 
 MAX_FILE_BYTES = 4 * 2**20
+_CHUNK = 2**20
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -17,13 +18,21 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 def read_verbatim(path: str | os.PathLike[str], limit: int, refusal: str) -> str:
     """The file as UTF-8, or as its byte-order mark says. ``refusal`` names the limit on bytes."""
+    limit = f"{MAX_FILE_BYTES // 2**20} MiB. Check the path, or build the object in Python."
+    return "\n".join(read_verbatim(path, MAX_FILE_BYTES, limit).splitlines())
+
+
+def read_verbatim(path: str | os.PathLike[str], max_bytes: int, limit: str) -> str:
+    """The same with line ends as they are. ``limit`` ends the refusal of a file too large."""
+    content = bytearray()
     try:
         with open(os.fspath(path), "rb") as file:
-            content = file.read(min(limit, os.fstat(file.fileno()).st_size or limit) + 1)
-    except (OSError, TypeError) as error:
+            while len(content) <= max_bytes and (chunk := file.read(_CHUNK)):
+                content += chunk
+    except (OSError, TypeError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise InvalidInput(f"Cannot read {path}: {cause}. Check the path.") from None
-    if len(content) > limit:
-        raise InvalidInput(f"{path} is larger than {refusal}")
-    text, _ = webencodings.decode(content, "utf-8")
+    if len(content) > max_bytes:
+        raise InvalidInput(f"{path} is larger than the limit of {limit}")
+    text, _ = webencodings.decode(bytes(content), "utf-8")
     return text

@@ -9,6 +9,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from learners.environments.chart import RESET, Chart, Outcome, Transition, freeze
+from learners.environments.description import digest
 from learners.environments.environment import Environment, Label
 from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput
@@ -95,9 +96,13 @@ class MDP(Environment):
         return tuple(actions)
 
     def fingerprint(self) -> Hashable:
-        chart = self.chart
-        parts = chart.states, chart.actions, chart.outcomes, chart.tails.items(), self.probabilities
-        return tuple(map(tuple, parts))
+        """Saved experience holds it. The user's values stay values, to be compared by ``==``."""
+        layout = self.layout
+        values: dict[Hashable, int] = {}
+        named = layout.states, layout.actions, self.letters, layout.tails.values()
+        columns = [[values.setdefault(value, len(values)) for value in part] for part in named]
+        columns += layout.first_pair, self.first_outcome, self.next_states, self.probabilities
+        return "MDP", tuple(values), digest(";".join(",".join(map(str, c)) for c in columns))
 
     def __repr__(self) -> str:
         return f"<MDP with {self.state_count:,} states>"

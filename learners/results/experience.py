@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from learners.environments.chart import RESET, Chart, freeze
+from learners.environments.chart import RESET, Chart, Outcome, Transition, freeze
 from learners.environments.environment import Environment
-from type2 import InvalidInput
+from learners.environments.mdp import MDP
+from learners.results import document
+from learners.results.document import MAX_BYTES, FilePath
+from learners.results.stand_ins import Member, PartialInfo, Record, holds
+from type2 import Error, InvalidInput
 from type2.errors import brief
 
 
@@ -29,6 +34,19 @@ class Experience:
         outcomes = zip(self._chart.outcomes, self._counts, strict=True)
         return sum(count for outcome, count in outcomes if outcome.pair != RESET)
 
+    def save(self, path: FilePath) -> None:
+        """Write it to a file, which is replaced whole or not at all."""
+        from learners.results.experience_file import content_of
+
+        document.write(path, "experience", content_of(self))
+
+    @staticmethod
+    def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Experience:
+        """The experience that ``save`` wrote, to give to ``learn`` as ``experience=``."""
+        from learners.results.experience_file import experience_from
+
+        return document.read(path, "experience", max_bytes, experience_from)
+
     def __repr__(self) -> str:
         return f"<Experience of {self.samples:,} steps>"
 
@@ -43,25 +61,82 @@ def require_experience_of(env: Environment, experience: object) -> Experience:
             f"The experience was gathered {difference}. It belongs to one environment and label: "
             "use the same ones, or leave experience= out."
         )
+    _adopt_actions(env, experience._chart)
     return experience
 
 
 def _difference(env: Environment, experience: Experience) -> str | None:
-    chart = experience._chart
-    if experience._fingerprint != env.fingerprint():
-        return "in another environment, or under another label"
+    chart, then, now = experience._chart, experience._fingerprint, env.fingerprint()
+    if then != now or len(chart.states) > env.state_count:
+        return f"in another environment, or under another label{_detail(env, then, now)}"
+    if isinstance(env, MDP):  # Its counts go by the model's own numbers, and it has every letter.
+        return None if _numbering(chart) == _numbering(env.chart) else "in another environment"
     for outcome, step in zip(chart.outcomes, chart.examples, strict=True):
-        if step is None:
-            continue
-        if env.letter(step) != outcome.letter:
-            return f"under another label, which gave {brief(outcome.letter)} on {brief(step)}"
-        if (
-            step.terminated
-            and env.tail(step.next_state, step.info) != chart.tails[outcome.next_state]
-        ):
-            return "with another letter after the end"
+        if step is not None and (difference := _label_difference(env, chart, outcome, step)):
+            return difference
     for number, state in enumerate(chart.states):
-        then = [chart.actions[pair] for pair in chart.pairs(number)]
-        if then and freeze(then) != freeze(env.actions(state)):
+        actions = [chart.actions[pair] for pair in chart.pairs(number)]
+        if actions and freeze(actions) != freeze(_offered(env, state) or actions):
             return f"with other actions in state {brief(state)}"
     return None
+
+
+def _detail(env: Environment, then: Any, now: Any) -> str:
+    if isinstance(env, MDP):
+        return " (an MDP must also list its starts, actions and rows in the same order)"
+    with suppress(LookupError, TypeError, ValueError):  # It may be an MDP's, or from a bad file.
+        if then[0] == now[0]:
+            old, new = dict(then[1]), dict(now[1])
+            for name in new | old:
+                was, given = old.get(name, "unset"), new.get(name, "unset")
+                if was != given:
+                    return f" (its {name} was {was}, and is {given})"
+    return ""
+
+
+def _numbering(chart: Chart) -> tuple[Any, ...]:
+    return chart.states, chart.first_pair, freeze(chart.actions), chart.tails, list(chart.outcomes)
+
+
+def _label_difference(
+    env: Environment, chart: Chart, outcome: Outcome, step: Transition
+) -> str | None:
+    """A step from a file is no evidence where the label may have wanted what a file cannot hold."""
+    states = step.state, step.next_state
+    if holds(states, Member):  # `state is Room.HALL` would be false, and raise nothing.
+        return None
+    info: Any = step.info
+    if partial := isinstance(info, PartialInfo):
+        info.missed = False
+    offered = _offered(env, step.state) if holds(step.action, Member | Record) else None
+    for action in offered or ():
+        if freeze(action) == freeze(step.action):
+            step = step._replace(action=action)
+    difference = None
+    try:
+        if env.letter(step) != outcome.letter:
+            difference = f"under another label, which gave {brief(outcome.letter)} on {brief(step)}"
+        elif step.terminated and env.tail(step.next_state, info) != chart.tails[outcome.next_state]:
+            difference = "with another letter after the end"
+    except Error:
+        if not partial and not holds(states, Record):
+            raise
+    return None if partial and info.missed else difference
+
+
+def _offered(env: Environment, state: Hashable) -> Sequence[Any] | None:
+    """None if ``actions=`` wants more of the state than a file could hold."""
+    try:
+        return env.actions(state)
+    except Error:
+        if holds(state, Member | Record):
+            return None
+        raise
+
+
+def _adopt_actions(env: Environment, chart: Chart) -> None:
+    """Put the environment's own actions in place of equal stand-ins, since ``step`` gets them."""
+    for number, state in enumerate(chart.states):
+        pairs = slice(*chart.first_pair[number : number + 2])
+        if holds(tuple(chart.actions[pairs]), Member | Record):
+            chart.actions[pairs] = _offered(env, state) or chart.actions[pairs]

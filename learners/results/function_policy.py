@@ -1,9 +1,9 @@
 """A policy that the user wrote, or trained elsewhere."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
+from learners.results.document import FilePath
 from learners.results.policy import Policy
 from type2 import InvalidInput
 from type2.errors import brief, raised
@@ -47,7 +47,7 @@ class FunctionPolicy(Policy):
             where = f"on memory {brief(memory)}, state {brief(state)} and letter {brief(letter)}"
             raise raised("next_memory=", error, where) from error
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
         raise InvalidInput(
             "A policy made from a function cannot be saved, since a file holds no code. Keep the "
             "function's source, and call Policy.from_function again."

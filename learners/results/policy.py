@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from learners.environments.chart import Chart, freeze
-from type2 import Automaton, Error, InvalidInput
+from learners.results import document
+from learners.results.document import MAX_BYTES, FilePath
+from learners.results.fallback import Fallback
+from learners.results.fallback import FirstAction as FirstAction
+from type2 import Automaton, InvalidInput
 from type2.alphabets import Alphabet
 from type2.errors import brief
 
@@ -34,6 +38,19 @@ class Policy(ABC):
     def next_memory(self, memory: Any, state: Any, letter: Any) -> Any:
         """The memory after a step from ``state`` whose label is ``letter``."""
 
+    def save(self, path: FilePath) -> None:
+        """Write it to a file, which is replaced whole or not at all."""
+        from learners.results.policy_file import content_of
+
+        document.write(path, "policy", content_of(self))
+
+    @staticmethod
+    def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Policy:
+        """The policy that ``save`` wrote. It needs neither the objective nor the environment."""
+        from learners.results.policy_file import policy_from
+
+        return document.read(path, "policy", max_bytes, policy_from)
+
     @staticmethod
     def from_function(
         act: Callable[..., Any],
@@ -55,21 +72,18 @@ def _as_state(state: Any) -> Any:
     return freeze(state)
 
 
-class FirstAction:
-    """What to do where a policy has no entry."""
+class Memories(NamedTuple):
+    """All that a policy needs of an automaton."""
 
-    def __init__(self, actions: Callable[[Any], Sequence[Any]], chart: Chart) -> None:
-        self._actions = actions
-        self._chart = chart
+    alphabet: Alphabet
+    targets: Sequence[Sequence[int]]  # By memory, then by the letter's position.
+    jump_targets: Sequence[int]
 
-    def __call__(self, state: Hashable) -> Any:
-        number = self._chart.numbers.get(state)
-        if number is not None and number not in self._chart.tails:
-            return self._chart.actions[self._chart.first_pair[number]]
-        try:
-            return self._actions(state)[0]
-        except Error:  # The episode has ended, or there is no such state: any action will do.
-            return self._chart.actions[1] if len(self._chart.actions) > 1 else None
+    @classmethod
+    def of(cls, automaton: Automaton) -> Memories:
+        targets = [[edge.target for edge in row] for row in automaton.edges]
+        jump_targets = [jump.target for row in automaton.jumps for jump in row]
+        return cls(automaton.alphabet, targets, jump_targets)
 
 
 class AutomatonPolicy(Policy):
@@ -78,11 +92,14 @@ class AutomatonPolicy(Policy):
     initial_memory = Automaton.start
 
     def __init__(
-        self, automaton: Automaton, chart: Chart, choice: NDArray[Any], default: FirstAction
+        self,
+        automaton: Automaton | Memories,
+        chart: Chart,
+        choice: NDArray[Any],
+        default: FirstAction | Fallback,
     ) -> None:
-        self._automaton, self._chart = automaton, chart
-        self._choice, self._default = choice, default
-        self._jump_targets = [jump.target for row in automaton.jumps for jump in row]
+        self._memories = Memories.of(automaton) if isinstance(automaton, Automaton) else automaton
+        self._chart, self._choice, self._default = chart, choice, default
 
     def action(self, memory: int, state: Any) -> Any:
         state = _as_state(state)
@@ -91,7 +108,7 @@ class AutomatonPolicy(Policy):
 
     def next_memory(self, memory: int, state: Any, letter: Any) -> int:
         memory, _ = self._decide(memory, freeze(state))
-        return self._automaton.step(memory, freeze(letter)).target
+        return self._memories.targets[memory][self._memories.alphabet.index(freeze(letter))]
 
     def _decide(self, memory: int, state: Hashable) -> tuple[int, int | None]:
         """The memory after its jumps, and the pair that it then takes, if it has an entry."""
@@ -100,11 +117,11 @@ class AutomatonPolicy(Policy):
         if number is None or number >= self._choice.shape[1] or number in self._chart.tails:
             return memory, None
         while (choice := int(self._choice[memory, number])) < 0:
-            memory = self._jump_targets[~choice]
+            memory = self._memories.jump_targets[~choice]
         return memory, self._chart.first_pair[number] + choice
 
     def _require_memory(self, memory: Any) -> None:
-        if memory not in range(len(self._automaton)):
+        if memory not in range(len(self._memories.targets)):
             raise InvalidInput(
                 f"{brief(memory)} is no memory of this policy. Give the memory first, from "
                 "initial_memory or next_memory, and then the state."
@@ -128,7 +145,7 @@ class HistoryPolicy(Policy):
         table: Mapping[tuple[Past, Hashable], Any],
         alphabet: Alphabet,
         horizon: int,
-        default: FirstAction,
+        default: FirstAction | Fallback,
     ) -> None:
         self._table, self._alphabet, self._horizon, self._default = (
             table,
