@@ -12,18 +12,12 @@ _CHUNK = 2**20
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """A file that people write, with ``\\n`` between lines."""
-    refusal = f"the limit of {MAX_FILE_BYTES // 2**20} MiB. Check the path, or build the object in Python."
-    return "\n".join(read_verbatim(path, MAX_FILE_BYTES, refusal).splitlines())
-
-
-def read_verbatim(path: str | os.PathLike[str], limit: int, refusal: str) -> str:
-    """The file as UTF-8, or as its byte-order mark says. ``refusal`` names the limit on bytes."""
     limit = f"{MAX_FILE_BYTES // 2**20} MiB. Check the path, or build the object in Python."
     return "\n".join(read_verbatim(path, MAX_FILE_BYTES, limit).splitlines())
 
 
 def read_verbatim(path: str | os.PathLike[str], max_bytes: int, limit: str) -> str:
-    """The same with line ends as they are. ``limit`` ends the refusal of a file too large."""
+    """The file as UTF-8, or as its byte-order mark says. ``limit`` ends a refusal for size."""
     content = bytearray()
     try:
         with open(os.fspath(path), "rb") as file:
