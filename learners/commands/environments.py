@@ -11,6 +11,8 @@ import typer
 
 from learners.environments.environment import Environment
 from learners.environments.grid import GridWorld
+from learners.environments.mdp import MDP
+from learners.environments.prism import SUFFIXES
 from objectives.commands.arguments import load_python, names_python
 from type2 import InvalidInput
 from type2.errors import brief
@@ -24,18 +26,24 @@ _MAPS = {
 
 Where = Annotated[
     str,
-    typer.Argument(help=f"A Gymnasium id, a map file, {', '.join(_MAPS)}, or file.py:name."),
+    typer.Argument(
+        help=f"A Gymnasium id, a map or PRISM file, {', '.join(_MAPS)}, or file.py:name."
+    ),
 ]
 LabelName = Annotated[
     str | None,
-    typer.Option(help="file.py:name of a label. [default: a map's names, or else the reward]"),
+    typer.Option(help="file.py:name of a label. [default: a file's names, or else the reward]"),
 ]
 Slip = Annotated[
     str | None, typer.Option(metavar="NUMBER", help="A map's chance of moving sideways.")
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--env-arg", metavar="KEY=VALUE", help="For gymnasium.make, as in map_name=8x8."),
+    typer.Option(
+        "--env-arg",
+        metavar="KEY=VALUE",
+        help="For gymnasium.make, as in map_name=8x8, or a PRISM constant.",
+    ),
 ]
 
 
@@ -43,13 +51,18 @@ def find_environment(
     name: str, label_name: str | None, slip: str | None, settings: list[str] | None
 ) -> tuple[Any, Any]:
     """The environment and its label."""
-    is_map = not names_python(name) and (name in _MAPS or Path(name).exists())
+    is_prism = name.lower().endswith(SUFFIXES)
+    is_map = not (is_prism or names_python(name)) and (name in _MAPS or Path(name).exists())
     if slip is not None and not is_map:
         raise InvalidInput(f"--slip applies to maps, and {name} is not one. Leave it out.")
     if settings and (is_map or names_python(name)):
         raise InvalidInput(
-            f"--env-arg applies to Gymnasium ids, and {name} is not one. Leave it out."
+            f"--env-arg applies to Gymnasium ids and PRISM files, not to {name}. Leave it out."
         )
+    if is_prism:
+        label = None if label_name is None else load_python(label_name)
+        mdp = MDP.from_prism(name, constants=dict(map(_setting, settings or [])), label=label)
+        return mdp, mdp.label
     if name in _MAPS:
         env = _MAPS[name](slip=slip) if slip else _MAPS[name]()
     elif is_map:

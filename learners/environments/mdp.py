@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -11,10 +12,11 @@ from gmpy2 import mpq
 from learners.environments.chart import RESET, Chart, Outcome, Transition, freeze
 from learners.environments.description import digest
 from learners.environments.environment import Environment, Label
+from learners.environments.prism import MAX_STATES, read_prism
 from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput
 from type2.errors import brief
-from type2.rationals import ZERO, normalised
+from type2.rationals import ZERO, natural, normalised
 
 _ROW_TYPES = tuple, list
 _REST = None, None, 0, False  # What a short row leaves out.
@@ -85,6 +87,29 @@ class MDP(Environment):
         raise InvalidInput(
             f"{type(inner).__name__} {obstacle}. Learn from it as a learners.Simulator instead."
         )
+
+    @classmethod
+    def from_prism(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        constants: Mapping[str, Any] | None = None,
+        label: Label | None = None,
+        rewards: str | None = None,
+        max_states: int = MAX_STATES,
+    ) -> MDP:
+        """The ``mdp`` or ``dtmc`` in a PRISM file. It needs the extra ``prism``.
+
+        A state is a tuple of (variable, value), which ``dict`` takes. Unless ``label`` says
+        otherwise, a step's letter is the set of labels of the state that it leaves. A step's
+        reward comes from the structure named ``rewards``, or else from the first.
+        """
+        model = read_prism(path, constants, rewards, natural("max_states", max_states, least=1))
+        if label is None:
+            label = partial(_names_on_leaving, model.names)
+        mdp = cls(model.table, start=model.start, label=label)
+        mdp.rescaled |= model.rescaled
+        return mdp
 
     def actions(self, state: Any) -> Sequence[Any]:
         actions = self._table.get(state)
@@ -181,6 +206,10 @@ class MDP(Environment):
 def _remembered(*probabilities: Any) -> tuple[list[mpq], bool]:
     """A large table tends to repeat a few distributions, and exact arithmetic is slow."""
     return normalised(probabilities, "a pair")
+
+
+def _names_on_leaving(names: Mapping[Any, frozenset[str]], step: Transition) -> frozenset[str]:
+    return names[step.state]
 
 
 def _state(state: Any) -> Hashable:

@@ -3,12 +3,14 @@
 import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from learners.environments.chart import freeze
+from learners.environments.description import describe
 from learners.environments.environment import Environment, Label
 from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput, ProgramError
@@ -21,13 +23,13 @@ _EXTRAS = ("info", "terminated")
 
 
 class Simulator(Environment):
-    """A Gymnasium environment with finitely many states, seen through ``reset`` and ``step``.
+    """A Gymnasium environment, seen through ``reset`` and ``step``.
 
     ``label`` turns a Transition into a letter. ``state`` turns an observation into a hashable
     state, and is also given ``info`` and ``terminated`` if it has parameters of those names.
     ``states`` bounds their number, where the observation space does not. ``actions`` is a list, or
     a function or mapping from a state to one. ``after_end`` is the letter that repeats for ever
-    after ``terminated``.
+    after ``terminated``. ``learn`` needs finitely many states and actions; ``evaluate`` does not.
     """
 
     def __init__(
@@ -51,7 +53,19 @@ class Simulator(Environment):
         self._state = state
         self._extras = _extras_of(state)
         self._actions = _action_lister(env.action_space, actions)
-        self.state_count = self._count_states(states)
+        self._stated = None if states is None else natural("states", states, least=1)
+
+    @cached_property
+    def state_count(self) -> int:  # type: ignore[override]
+        """Learning needs it and rollouts do not, so what cannot be counted is refused only here."""
+        return self._count_states(self._stated)
+
+    @cached_property
+    def countable(self) -> bool:
+        try:
+            return self.state_count > 0
+        except InvalidInput:
+            return False
 
     def state(self, observation: Any, info: dict[str, Any], terminated: bool = False) -> Any:
         """The state that an observation stands for: what a policy is to be given."""
@@ -68,6 +82,8 @@ class Simulator(Environment):
         return state
 
     def actions(self, state: Any) -> Sequence[Any]:
+        if self._actions is None:
+            raise _unlisted(self.env.action_space)
         try:
             actions = tuple(self._actions(state))
         except Exception as error:
@@ -80,21 +96,23 @@ class Simulator(Environment):
         return actions
 
     def fingerprint(self) -> Hashable:
+        """Saved experience holds it, so it is the same in every process and every release."""
         inner = getattr(self.env, "unwrapped", self.env)
         settings = dict(getattr(getattr(inner, "spec", None), "kwargs", None) or {})
         for name in inspect.signature(type(inner)).parameters:  # For one not made by `make`.
             if isinstance(value := vars(inner).get(name), int | float | str | tuple):
                 settings.setdefault(name, value)
         settings.pop("render_mode", None)
-        return (
-            type(inner).__qualname__,
-            repr(sorted(settings.items())),
-            tuple(altering_wrappers(self.env)),
-            repr(getattr(self.env, "observation_space", None)),
-            repr(self.env.action_space),
-            self.observes_state,
-            self.state_count,
-        )
+        traits = {
+            "class": type(inner).__name__,
+            "wrappers": altering_wrappers(self.env),
+            "observation space": getattr(self.env, "observation_space", None),
+            "action space": self.env.action_space,
+            "use of state=": not self.observes_state,
+            "bound on states": self.state_count,
+            **{f"setting {name}": value for name, value in settings.items()},
+        }
+        return "Simulator", tuple(sorted((name, describe(x)) for name, x in traits.items()))
 
     def __repr__(self) -> str:
         return f"<Simulator of {self.env}>"
@@ -109,7 +127,7 @@ class Simulator(Environment):
                 "a hashable state."
             )
         if stated is not None:
-            return min(natural("states", stated, least=1), _MAX_STATES)
+            return min(stated, _MAX_STATES)
         if "terminated" in self._extras:
             observations *= 2
         if self._state is not None and ("info" in self._extras or observations > _MAX_STATES):
@@ -151,17 +169,23 @@ def _extras_of(state: Callable[..., Any] | None) -> list[str]:
     return [name for name in parameters[1:] if name in _EXTRAS]
 
 
-def _action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]]:
+def _action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] | None:
     if callable(actions):
         return actions
     if isinstance(actions, Mapping):
         return actions.__getitem__
     if actions is None and isinstance(space, spaces.Discrete):
         actions = range(int(space.start), int(space.start + space.n))
+    if actions is None:  # A policy that is only evaluated needs no list.
+        return None
     if not isinstance(actions, Iterable):
-        raise InvalidInput(
-            f"The actions {brief(space if actions is None else actions)} cannot be listed. Give "
-            "actions=, a finite list of them or a function from a state to such a list."
-        )
+        raise _unlisted(actions)
     listed = tuple(actions)
     return lambda _: listed
+
+
+def _unlisted(actions: Any) -> InvalidInput:
+    return InvalidInput(
+        f"The actions {brief(actions)} cannot be listed. Give actions=, a finite list of them or "
+        "a function from a state to such a list."
+    )

@@ -4,7 +4,7 @@ import importlib
 import sys
 
 LEARNING = ["learning", "knowledge", "speed", "workers", "horizons", "peers"]
-BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic"]
+BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic", "mungojerrie"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -41,8 +41,11 @@ def test_probabilities_that_sum_to_one(parts):
             lambda: MDP.from_gymnasium(gymnasium.make("Taxi-v4", fickle_passenger=True), reward),
             "fickle",
         ),
-        (lambda: Simulator(gymnasium.make("CartPole-v1"), reward), "continuous.*state="),
-        (lambda: Simulator(gymnasium.make("Pendulum-v1"), reward, state=len), "actions="),
+        (lambda: check_env(Simulator(gymnasium.make("CartPole-v1"), reward)), "continuous.*state="),
+        (
+            lambda: check_env(Simulator(gymnasium.make("Pendulum-v1"), reward, state=len)),
+            "actions=",
+        ),
         (lambda: Simulator(gymnasium.make_vec("FrozenLake-v1", 2), reward), "vector"),
         (lambda: Simulator(gymnasium.wrappers.Autoreset(lake()), reward), "auto-resetting"),
         (lambda: Simulator("FrozenLake-v1", reward), "gymnasium.make"),

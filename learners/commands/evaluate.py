@@ -1,0 +1,115 @@
+"""``type2 evaluate``."""
+
+import inspect
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import learners
+import objectives
+from learners.commands import environments
+from learners.environments.environment import Environment
+from learners.evaluation.acting import require_policy
+from learners.evaluation.sampled import as_simulator
+from objectives.commands import arguments
+from type2 import InvalidInput
+from type2.budget import MAX_SIZE, TIMEOUT
+from type2.cli import AsJson, ExitCode
+from type2.text import read_text
+
+Which = Annotated[
+    str, typer.Argument(help="A saved policy, a folder that holds policy.json, or file.py:name.")
+]
+
+
+def _policy_first(command: Callable[..., None]) -> Callable[..., None]:
+    """``takes_objective`` wants the objective first, and the command line has it second."""
+    objective, policy, *rest = inspect.signature(command).parameters.values()
+    command.__signature__ = inspect.Signature([policy, objective, *rest])  # type: ignore[attr-defined]
+    return command
+
+
+@_policy_first
+@arguments.takes_objective
+def evaluate(
+    objective: arguments.Objective,
+    policy: Which,
+    environment: environments.Where,
+    epsilon: Annotated[
+        str | None,
+        typer.Option(metavar="NUMBER", help="The tolerance. [default: 1e-6; 0.05 for rollouts]"),
+    ] = None,
+    satisfies: Annotated[
+        str | None,
+        typer.Option(metavar="FORMULA", help="Also bound the probability of this LTL or HOA file."),
+    ] = None,
+    rollouts: Annotated[
+        bool, typer.Option("--rollouts", help="Sample even where the probabilities are known.")
+    ] = False,
+    delta: Annotated[str, typer.Option(metavar="NUMBER", help="The chance of failure.")] = "0.05",
+    seed: Annotated[int | None, typer.Option(help="Makes rollouts repeatable.")] = None,
+    max_samples: Annotated[int | None, typer.Option(help="A limit on steps.")] = None,
+    label: environments.LabelName = None,
+    slip: environments.Slip = None,
+    settings: environments.Settings = None,
+    timeout: arguments.Timeout = None,
+    max_size: arguments.MaxSize = MAX_SIZE,
+    as_json: AsJson = False,
+) -> None:
+    """Bound the value of a given policy: for certain where the probabilities are known."""
+    agent, f = _find_policy(policy), objective()
+    env: Any
+    env, labelling = environments.find_environment(environment, label, slip, settings)
+    if not isinstance(env, Environment):
+        env = _model_or_simulator(env, labelling, model=satisfies is not None or not rollouts)
+    analysis: dict[str, Any] = {"timeout": timeout or TIMEOUT, "max_size": max_size}
+    results = []
+    if satisfies is not None:  # First, so that a refusal wastes no rollouts.
+        automaton = _find_automaton(satisfies, analysis)
+        results = [
+            learners.satisfaction(agent, automaton, env, epsilon=epsilon or "1e-6", **analysis)
+        ]
+    if rollouts and isinstance(env, learners.MDP):
+        env = as_simulator(env)
+    value = learners.evaluate(
+        agent,
+        f,
+        env,
+        epsilon=epsilon or ("1e-6" if isinstance(env, learners.MDP) else "0.05"),
+        delta=delta,
+        seed=seed,
+        max_samples=max_samples,
+        timeout=timeout,
+        max_size=max_size,
+    )
+    if as_json:
+        beside = {"satisfaction": results[0].to_dict()} if results else {}
+        print(json.dumps(value.to_dict() | beside))
+    else:
+        print(value, *results, sep="\n")
+    done = all(result.within_epsilon for result in (value, *results))
+    raise typer.Exit(ExitCode.DONE if done else ExitCode.BUDGET_RAN_OUT)
+
+
+def _find_policy(name: str) -> learners.Policy:
+    if not arguments.names_python(name):
+        return learners.Policy.load(Path(name, "policy.json") if Path(name).is_dir() else name)
+    found = arguments.load_python(name)
+    return learners.Policy.from_function(found) if callable(found) else require_policy(found)
+
+
+def _model_or_simulator(env: Any, label: Any, *, model: bool) -> Environment:
+    if model:
+        with suppress(InvalidInput):  # It has no table, or one that is not the whole truth.
+            return learners.MDP.from_gymnasium(env, label)
+    return learners.Simulator(env, label)
+
+
+def _find_automaton(text: str, budget: dict[str, Any]) -> Any:
+    if text.lower().endswith(".hoa"):
+        return objectives.load_hoa(text)
+    return objectives.ldba(read_text(text) if text.lower().endswith(".ltl") else text, **budget)

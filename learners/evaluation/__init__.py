@@ -1,0 +1,1 @@
+"""The value of a given policy, and its probability of satisfying a formula."""
