@@ -1,11 +1,16 @@
 """PRISM models as tables. Storm parses and explores them."""
 
+import faulthandler
 import math
+import multiprocessing
 import os
 import tempfile
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,18 +40,45 @@ class Model(NamedTuple):
 def read_prism(
     path: str | os.PathLike[str], constants: Any, rewards: str | None, max_states: int
 ) -> Model:
-    text, storm = read_text(path), require_extra("stormpy", "prism")
+    """Storm aborts on a division by zero, so it runs in a process of its own where it can."""
+    require_extra("stormpy", "prism")
+    if not isinstance(constants, Mapping | None):
+        raise InvalidInput(f'constants is {brief(constants)}. Give a mapping, such as {{"N": 3}}.')
+    text = read_text(path)
+    work = partial(_read, text, os.fspath(path), dict(constants or {}), rewards, max_states)
+    if multiprocessing.current_process().daemon or not hasattr(os, "fork"):
+        return work()
+    try:  # A spawned process would run the user's script again.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _silence) as pool:
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+                answer = pool.submit(work)
+            return answer.result()
+    except BrokenProcessPool:
+        raise InvalidInput(
+            f"Storm crashed on {path}. Look for a division by zero, also by way of the constants, "
+            "or for a model too large for the memory."
+        ) from None
+
+
+def _silence() -> None:
+    faulthandler.disable()
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+
+
+def _read(text: str, path: str, constants: Any, rewards: str | None, max_states: int) -> Model:
+    storm = require_extra("stormpy", "prism")
     with _quietly(storm, path, text):
         program = _parse(storm, text)
-        if program.model_type.name not in ("MDP", "DTMC"):
+        if _kind(program) not in ("MDP", "DTMC"):
             raise InvalidInput(f"{path} is neither an mdp nor a dtmc. Give a model of those types.")
-        program = _with_constants(storm, program, {} if constants is None else constants)
+        program = _with_constants(storm, program, constants)
         structures = [structure.name for structure in program.reward_models]
         if rewards is not None and rewards not in structures:
             raise InvalidInput(f"{path} has no rewards {brief(rewards)}. Choose from {structures}.")
         rewards = next(iter(structures), None) if rewards is None else rewards
 
-        # Floats first: only that builder takes a limit, and it survives a division by zero.
+        # Floats first: only that builder takes a limit, and it shows more divisions by zero.
         model = _in_floats(storm, program, max_states, path)
         _require_numbers(model, program, path)
         with suppress(RuntimeError):  # Some value is irrational.
@@ -77,9 +109,13 @@ def _parse(storm: Any, text: str) -> Any:
         return storm.parse_prism_program(copy, prism_compatibility=True, simplify=False)
 
 
+def _kind(program: Any) -> str | None:
+    with suppress(ValueError):  # stormpy has no name for some types, such as games.
+        return program.model_type.name
+    return None
+
+
 def _with_constants(storm: Any, program: Any, given: Any) -> Any:
-    if not isinstance(given, Mapping):
-        raise InvalidInput(f'constants is {brief(given)}. Give a mapping, such as {{"N": 3}}.')
     wanted = {constant.name: constant.type for constant in program.get_undefined_constants()}
     for name in given:
         if name not in wanted:

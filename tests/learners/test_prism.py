@@ -94,6 +94,8 @@ def test_markov_chains(load, commands, chance, rescaled):
         (module("[] true -> (x'=x+1);"), {}, "out of range"),
         (module("[] x=0 -> 2 : (x'=1);", "ctmc"), {}, "neither an mdp"),
         (module("").replace(" init 0", "") + "init x<2 endinit", {}, "2 initial states"),
+        (module("", "smg") + "player one m endplayer", {}, "neither an mdp"),
+        (module("[] x=0 -> 1/0 : (x'=1);"), {}, "division by zero"),
         (WALK, {}, "N, lazy, p open"),
         (WALK, {"constants": CONSTANTS | {"M": 1}}, "no constant 'M'"),
         (WALK, {"constants": CONSTANTS | {"N": 1.5}}, "whole number"),
