@@ -52,7 +52,8 @@ def _text(value: Any, depth: int) -> str:
     if dataclasses.is_dataclass(value):
         shown = (field.name for field in dataclasses.fields(value) if field.repr)
         return name + part({field: getattr(value, field, None) for field in shown})
-    if type(value).__repr__ is object.__repr__:  # It names a module, which may be __main__.
+    kind: Any = type(value)
+    if kind.__repr__ is object.__repr__:  # It names a module, which may be __main__.
         return name
     text = _ADDRESS.sub("", repr(value))
     # A repr of the user's own may show a set.

@@ -28,7 +28,7 @@ DTYPES = {
 _DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}  # `dtype.name` is slow.
 _TEXTS = {np.str_: "str", np.bytes_: "bytes"}
 _COLLECTIONS = {tuple: "tuple", list: "list", frozenset: "frozenset", set: "set"}
-_RATIONALS = {Fraction: "fraction", mpq: "mpq"}
+_RATIONALS: dict[type, str] = {Fraction: "fraction", mpq: "mpq"}
 _EXTRA_SIZE = 1000
 
 
@@ -116,7 +116,7 @@ class _Encoder:
         if self._stand_ins and isinstance(value, Enum | Member):
             for base, plain in (int, int.__int__), (str, str.__str__):
                 if isinstance(value, base) and kind.__eq__ is base.__eq__:
-                    return ["enum", value.name, self.encode(plain(value), depth)]  # type: ignore[operator]
+                    return ["enum", value.name, self.encode(plain(value), depth)]
         raise Unstorable(value, f"is of type {kind.__name__}, which a file cannot hold")
 
     def _parts(self, whole: Any, parts: Iterable[Any], size: int, depth: int) -> list[Any]:
@@ -162,11 +162,12 @@ def _text(value: str) -> str:
 
 
 def _is_named_tuple(value: Any) -> bool:
+    kind: Any = type(value)
     fields = getattr(value, "_fields", None) if isinstance(value, tuple) else None
     return (
         type(fields) is tuple
         and len(fields) == len(value)
         and all(type(field) is str for field in fields)
-        and type(value).__eq__ is tuple.__eq__
-        and type(value).__hash__ is tuple.__hash__
+        and kind.__eq__ is tuple.__eq__
+        and kind.__hash__ is tuple.__hash__
     )

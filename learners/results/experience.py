@@ -12,7 +12,7 @@ from learners.environments.environment import Environment
 from learners.environments.mdp import MDP
 from learners.results import document
 from learners.results.document import MAX_BYTES, FilePath
-from learners.results.stand_ins import Member, PartialInfo, Record, holds
+from learners.results.stand_ins import Member, PartialInfo, Record, equal, holds
 from type2 import Error, InvalidInput
 from type2.errors import brief
 
@@ -38,7 +38,7 @@ class Experience:
         """Write it to a file, which is replaced whole or not at all."""
         from learners.results.experience_file import content_of
 
-        document.write(path, "experience", content_of(self))
+        document.write(path, "experience", lambda: content_of(self))
 
     @staticmethod
     def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Experience:
@@ -67,16 +67,17 @@ def require_experience_of(env: Environment, experience: object) -> Experience:
 
 def _difference(env: Environment, experience: Experience) -> str | None:
     chart, then, now = experience._chart, experience._fingerprint, env.fingerprint()
-    if then != now or len(chart.states) > env.state_count:
+    if not equal(then, now) or len(chart.states) > env.state_count:
         return f"in another environment, or under another label{_detail(env, then, now)}"
     if isinstance(env, MDP):  # Its counts go by the model's own numbers, and it has every letter.
-        return None if _numbering(chart) == _numbering(env.chart) else "in another environment"
+        same = equal(_numbering(chart), _numbering(env.chart))
+        return None if same else "in another environment"
     for outcome, step in zip(chart.outcomes, chart.examples, strict=True):
         if step is not None and (difference := _label_difference(env, chart, outcome, step)):
             return difference
     for number, state in enumerate(chart.states):
         actions = [chart.actions[pair] for pair in chart.pairs(number)]
-        if actions and freeze(actions) != freeze(_offered(env, state) or actions):
+        if actions and not equal(freeze(actions), freeze(_offered(env, state) or actions)):
             return f"with other actions in state {brief(state)}"
     return None
 
@@ -110,13 +111,13 @@ def _label_difference(
         info.missed = False
     offered = _offered(env, step.state) if holds(step.action, Member | Record) else None
     for action in offered or ():
-        if freeze(action) == freeze(step.action):
+        if equal(freeze(action), freeze(step.action)):
             step = step._replace(action=action)
-    difference = None
+    difference, tail = None, chart.tails.get(outcome.next_state)
     try:
-        if env.letter(step) != outcome.letter:
+        if not equal(env.letter(step), outcome.letter):
             difference = f"under another label, which gave {brief(outcome.letter)} on {brief(step)}"
-        elif step.terminated and env.tail(step.next_state, info) != chart.tails[outcome.next_state]:
+        elif step.terminated and not equal(env.tail(step.next_state, info), tail):
             difference = "with another letter after the end"
     except Error:
         if not partial and not holds(states, Record):

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from learners.environments.chart import Chart, freeze
 from learners.environments.mdp import MDP
 from learners.environments.simulator import Simulator
+from learners.results.stand_ins import equal
 from type2 import Error
 
 _MOST_OBSERVATIONS = 100_000
@@ -56,7 +57,7 @@ class FirstAction:
 
 
 def _same(action: Any, other: Any) -> bool:
-    return action is other or (type(action) is type(other) and freeze(action) == freeze(other))
+    return action is other or (type(action) is type(other) and equal(freeze(action), freeze(other)))
 
 
 def _offered_everywhere(chart: Chart) -> Iterator[Any]:

@@ -42,7 +42,7 @@ class Policy(ABC):
         """Write it to a file, which is replaced whole or not at all."""
         from learners.results.policy_file import content_of
 
-        document.write(path, "policy", content_of(self))
+        document.write(path, "policy", lambda: content_of(self))
 
     @staticmethod
     def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Policy:

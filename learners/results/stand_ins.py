@@ -38,6 +38,14 @@ def holds(value: Any, kind: Any) -> bool:
     return isinstance(value, tuple | frozenset) and any(holds(part, kind) for part in value)
 
 
+def equal(one: Any, other: Any) -> bool:
+    """``==``, even where a NumPy scalar meets a tuple and takes it for an array."""
+    try:
+        return bool(one == other)
+    except (ArithmeticError, TypeError, ValueError):
+        return False
+
+
 class PartialInfo(Mapping[Hashable, Any]):
     """A step's ``info``, less the values that could not be stored. It notes a wish for one."""
 
