@@ -26,8 +26,8 @@ DTYPES = {
     )
 }
 _DTYPE_NAMES = {dtype: name for name, dtype in DTYPES.items()}  # `dtype.name` is slow.
-_TEXTS = {np.str_: "str", np.bytes_: "bytes"}
-_COLLECTIONS = {tuple: "tuple", list: "list", frozenset: "frozenset", set: "set"}
+_TEXTS: dict[type, str] = {np.str_: "str", np.bytes_: "bytes"}
+_COLLECTIONS: dict[type, str] = {tuple: "tuple", list: "list", frozenset: "frozenset", set: "set"}
 _RATIONALS: dict[type, str] = {Fraction: "fraction", mpq: "mpq"}
 _EXTRA_SIZE = 1000
 
