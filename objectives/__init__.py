@@ -9,6 +9,7 @@ from objectives.non_examples import (
     infinitely_often,
     limit_average_reward,
 )
+from objectives.omega import picture as _picture  # noqa: F401  It extends plot_automaton.
 from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.hoa_reading import load_hoa
 from objectives.omega.translation import ldba

@@ -19,6 +19,8 @@ from type2.machines.functions import atan, cos, e, exp, log, maximum, minimum, p
 from type2.machines.machine import Machine
 from type2.machines.program import program
 from type2.machines.recurrence import recurrence
+from type2.pictures.automaton import plot_automaton
+from type2.pictures.modulus import plot_modulus
 from type2.rationals import Q
 from type2.reals.real import Real
 from type2.streams import Stream
@@ -52,6 +54,8 @@ __all__ = [
     "minimum",
     "modulus",
     "pi",
+    "plot_automaton",
+    "plot_modulus",
     "program",
     "recurrence",
     "sin",

@@ -12,7 +12,7 @@ from learners.environments.mdp import MDP
 from learners.product.notes import TAIL_ASSUMPTION, futility, surprises
 from learners.product.tables import Graph, Product, automaton_for, ints
 from learners.results.policy import AutomatonPolicy, FirstAction
-from learners.results.result import CERTIFIED, Bounds, Result
+from learners.results.result import CERTIFIED, Bounds, Result, Values
 from type2 import InvalidInput, Machine
 from type2.alphabets import Alphabet
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
@@ -87,6 +87,7 @@ def plan(
         reason=reason,
         assumptions=tuple(assumptions),
         notes=surprises(product, graph, reached, produced) + futility(product, high),
+        _values=Values(chart, lower, reached, product.automaton.error),
     )
 
 

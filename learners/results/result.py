@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gmpy2 import RoundDown, RoundUp, mpq
+from numpy.typing import NDArray
 
+from learners.environments.chart import Chart
 from learners.results.experience import Experience
 from learners.results.policy import Policy
+from type2.notebook import card
 from type2.rationals import decimal_text, to_float
 
 
@@ -16,6 +19,18 @@ class Bounds(NamedTuple):
     samples: int
     lower: mpq
     upper: mpq
+
+
+class Values(NamedTuple):
+    """By ``[memory, state]``, where ``reached``: ``lower`` <= what the policy has still to earn.
+
+    That is on the automaton, which is within ``error`` of the objective. Only pictures read it.
+    """
+
+    chart: Chart
+    lower: NDArray[Any]
+    reached: NDArray[Any]
+    error: mpq
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -35,6 +50,7 @@ class Result:
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
     experience: Experience | None = None
+    _values: Values | None = None
 
     @property
     def lower(self) -> mpq:
@@ -70,24 +86,44 @@ class Result:
             "history": history,
         }
 
-    def __str__(self) -> str:
+    def _rounded(self) -> tuple[str, str]:
+        """The bounds, rounded outward to the digits that epsilon calls for."""
         size = max(abs(self.lower), abs(self.upper))
         digits = max(4, 2 + len(str(int(size / self.epsilon))))
-        lower = decimal_text(self.lower, RoundDown, digits)
-        upper = decimal_text(self.upper, RoundUp, digits)
-        verdict = "Certified" if self.within_epsilon else "Not certified"
-        sentence = (
-            f"{verdict} within {decimal_text(self.epsilon)}: "
-            f"{lower} <= policy's value <= optimum <= {upper}"
+        return decimal_text(self.lower, RoundDown, digits), decimal_text(
+            self.upper, RoundUp, digits
         )
+
+    def _verdict(self) -> str:
+        verdict = "Certified" if self.within_epsilon else "Not certified"
+        return f"{verdict} within {decimal_text(self.epsilon)}"
+
+    def _confidence(self) -> str:
+        return f"with probability {decimal_text(1 - self.delta, RoundDown, 20)}"
+
+    def __str__(self) -> str:
+        lower, upper = self._rounded()
+        sentence = f"{self._verdict()}: {lower} <= policy's value <= optimum <= {upper}"
         if self.delta:
-            confidence = decimal_text(1 - self.delta, RoundDown, 20)
-            sentence += f", with probability {confidence}, after {self.samples:,} steps"
+            sentence += f", {self._confidence()}, after {self.samples:,} steps"
         stopped = [] if self.within_epsilon else [self.reason]
         return "\n".join([sentence + ".", *stopped, *self.notes])
 
     def __repr__(self) -> str:
         return f"<Result: {self}>"
+
+    def _repr_html_(self) -> str:
+        lower, upper = self._rounded()
+        rows = {
+            "bounds": [f"{lower} ≤ policy's value ≤ optimum ≤ {upper}"],
+            "they hold": [self._confidence() if self.delta else "for certain"],
+            "steps": [f"{self.samples:,}"] if self.delta else [],
+            "method": [self.method],
+            "stopped": [] if self.within_epsilon else [self.reason],
+            "notes": self.notes,
+            "assumptions": self.assumptions,
+        }
+        return card(self._verdict(), rows)
 
 
 CERTIFIED = "The bounds are within epsilon."

@@ -1,7 +1,7 @@
 """``type2 modulus``, ``type2 check`` and ``type2 show``."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from gmpy2 import RoundUp
@@ -11,6 +11,9 @@ from objectives.commands import arguments
 from type2.analysis.checking.report import discontinuity
 from type2.budget import MAX_SIZE, TIMEOUT
 from type2.cli import AsJson, ExitCode
+from type2.pictures.automaton import diagram_of
+from type2.pictures.diagram import Drawing
+from type2.pictures.files import PictureFile, Plot
 from type2.rationals import to_float
 
 _SMALL = 40  # The most states that are listed unasked.
@@ -49,16 +52,28 @@ def modulus(
     timeout: arguments.Timeout = TIMEOUT,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
+    plot: Plot = None,
 ) -> None:
     """Find how many letters settle an objective's value to within epsilon."""
+    picture = PictureFile(plot)
     f = objective()
-    letters = type2.modulus(f, epsilon, method=method, timeout=timeout, max_size=max_size)
+    options: dict[str, Any] = {"method": method, "timeout": timeout, "max_size": max_size}
+
+    def draw() -> None:
+        picture.save(lambda ax: type2.plot_modulus(f, epsilon=epsilon, ax=ax, **options))
+
+    try:
+        letters = type2.modulus(f, epsilon, **options)
+    except type2.BudgetExceeded:
+        draw()  # It shows how far the budget does reach.
+        raise
     if as_json:
         print(
             json.dumps({"modulus": letters, "epsilon": float(type2.Q(epsilon)), "method": method})
         )
     else:
         print(f"Streams that share {letters} letters differ by at most {epsilon}.")
+    draw()
 
 
 @arguments.takes_objective
@@ -70,12 +85,17 @@ def show(
     timeout: arguments.Timeout = TIMEOUT,
     max_size: arguments.MaxSize = MAX_SIZE,
     as_json: AsJson = False,
+    plot: Plot = None,
 ) -> None:
     """Say how an objective's automaton is obtained and how large it is, and list a small one."""
     if table + dot + as_json > 1:
         raise type2.InvalidInput("--table, --dot and --json exclude each other. Give one.")
+    picture = PictureFile(plot)
     f = objective()
     automaton = f.automaton(epsilon, timeout=timeout, max_size=max_size)
+    if picture:
+        drawing = Drawing.fitting(diagram_of(automaton))
+        picture.save(drawing.draw, size=drawing.size)
     if dot:
         print(automaton.to_graphviz())
     elif as_json:

@@ -37,7 +37,7 @@ def write(automaton: OmegaAutomaton, jumps: str) -> str:
     if sets and pairs == (Pair(frozenset(), frozenset(range(sets))),):
         lines.append("acc-name: Buchi" if sets == 1 else f"acc-name: generalized-Buchi {sets}")
     lines += [
-        f"Acceptance: {sets} {' | '.join(map(_condition, pairs)) or 'f'}",
+        f"Acceptance: {sets} {' | '.join(map(acceptance, pairs)) or 'f'}",
         f"properties: {' '.join(properties)}",
         "--BODY--",
     ]
@@ -60,7 +60,7 @@ def _edges(automaton: OmegaAutomaton, state: int, jumps: str) -> Iterator[str]:
         yield f"[{len(automaton.propositions)}] " * (jumps == "epsilon") + str(target)
 
 
-def _condition(pair: Pair) -> str:
+def acceptance(pair: Pair) -> str:
     terms = [f"Fin({k})" for k in sorted(pair.finitely)]
     terms += [f"Inf({k})" for k in sorted(pair.infinitely)]
     return " & ".join(terms) or "t"

@@ -10,25 +10,27 @@ from type2.automata.edges import Edge, Rows
 from type2.rationals import decimal_text
 from type2.streams import spell
 
-_END = "end"
+END, JUMP = "end", "(jump)"
 _LONGEST_FRACTION = 9
 
 
 def table(rows: Rows, jumps: Rows, alphabet: Alphabet) -> str:
-    lines = [("state", "letters", "reward", "discount", "next"), *_lines(rows, jumps, alphabet)]
+    lines = [("state", "letters", "reward", "discount", "next"), *grouped(rows, jumps, alphabet)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
 def graphviz(rows: Rows, jumps: Rows, alphabet: Alphabet) -> str:
     lines = ["rankdir=LR", "node [shape=circle]", "start [shape=point]", "start -> 0"]
-    for state, letters, reward, discount, target in _lines(rows, jumps, alphabet):
+    for state, letters, reward, discount, target in grouped(rows, jumps, alphabet):
         text = letters.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         lines.append(f'{state} -> {target} [label="{text}\\nreward {reward}, discount {discount}"]')
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}"
 
 
-def _lines(rows: Rows, jumps: Rows, alphabet: Alphabet) -> Iterator[tuple[str, str, str, str, str]]:
+def grouped(
+    rows: Rows, jumps: Rows, alphabet: Alphabet
+) -> Iterator[tuple[str, str, str, str, str]]:
     """One for each distinct edge and jump of each state but the last, which is the end."""
     for state, row in enumerate(rows[:-1]):
         letters: dict[Edge, list[object]] = defaultdict(list)
@@ -38,8 +40,8 @@ def _lines(rows: Rows, jumps: Rows, alphabet: Alphabet) -> Iterator[tuple[str, s
             (edge, "any" if len(letters) == 1 else spell(group)[1:-1])
             for edge, group in letters.items()
         ]
-        for (reward, discount, target), shown in labelled + [(j, "(jump)") for j in jumps[state]]:
-            following = str(target) if discount else _END
+        for (reward, discount, target), shown in labelled + [(j, JUMP) for j in jumps[state]]:
+            following = str(target) if discount else END
             yield str(state), shown, _number(reward), _number(discount), following
 
 

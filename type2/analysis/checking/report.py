@@ -7,6 +7,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from type2.errors import NotContinuous
+from type2.notebook import card
 from type2.rationals import decimal_text
 from type2.streams import Stream, is_lasso, lasso_parts, spell_letter
 
@@ -105,6 +106,17 @@ class Report:
 
     def __repr__(self) -> str:
         return f"<Report: {self}>"
+
+    def _repr_html_(self) -> str:
+        rows = {
+            "reason": [self.reason],
+            "witness": [str(self.witness)] if self.witness else [],
+            f"modulus at n = 0 to {max(self.moduli, default=0)}": [
+                ", ".join(map(str, self.moduli.values())),
+                self.growth,
+            ],
+        }
+        return card(self.verdict.capitalize(), rows)
 
 
 def refutation(witness: Witness) -> Report:

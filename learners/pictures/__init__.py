@@ -1,0 +1,1 @@
+"""Pictures of results. Matplotlib loads only when one is drawn."""

@@ -1,0 +1,74 @@
+"""``plot_automaton``."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from gmpy2 import RoundUp
+
+from type2.automata.automaton import Automaton
+from type2.automata.drawing import END, JUMP, grouped
+from type2.errors import InvalidInput, brief
+from type2.pictures.canvas import PANEL, axes, one_line, require_axes
+from type2.pictures.diagram import Arrow, Diagram, Drawing
+from type2.rationals import decimal_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_STATES, MAX_EDGES = 25, 80
+_LINE, _LONGEST = 30, 150  # Characters.
+
+
+def plot_automaton(automaton: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw an ``Automaton`` or ``objectives.OmegaAutomaton`` of up to 25 states and 80 edges."""
+    require_axes(ax)
+    room = PANEL if ax is None else ax.bbox.size / ax.figure.dpi
+    drawing = Drawing.fitting(diagram_of(automaton), room)
+    return drawing.draw(axes(ax, drawing.size))
+
+
+@functools.singledispatch
+def diagram_of(automaton: object) -> Diagram:
+    raise InvalidInput(
+        f"{brief(automaton)} is not an automaton. Give f.automaton(epsilon), or one from "
+        "objectives.ldba or objectives.load_hoa."
+    )
+
+
+@diagram_of.register
+def _(automaton: Automaton) -> Diagram:
+    remedy = "Read its to_table() or to_graphviz() (--table, --dot), or use a larger epsilon."
+    require_small(len(automaton), MAX_STATES, "states", remedy)
+    lines = list(grouped(automaton.edges, automaton.jumps, automaton.alphabet))
+    require_small(len(lines), MAX_EDGES, "edges", remedy)
+    end = len(automaton) - 1
+    arrows = []
+    for state, letters, reward, discount, target in lines:
+        effect = f"{'' if reward.startswith('-') else '+'}{reward}, ×{discount}"
+        text = wrapped(letters) + (":  " if len(letters + effect) < _LINE else ":\n") + effect
+        following = end if target == END else int(target)
+        arrows.append(Arrow(int(state), following, text, letters == JUMP, reward != "0"))
+    ends = not arrows or any(arrow.target == end for arrow in arrows)
+    error = f"within {decimal_text(automaton.error, RoundUp, 3)}" if automaton.error else "exact"
+    return Diagram(
+        names=[*map(str, range(end)), *[END] * ends],
+        starts=(automaton.start,),
+        arrows=arrows,
+        title=f"Automaton, {error}",
+        key="letters: +reward, ×discount. Orange edges pay."
+        + " Dashed ones read no letter." * automaton.has_jumps,
+    )
+
+
+def require_small(count: int, most: int, parts: str, remedy: str) -> None:
+    if count > most:
+        raise InvalidInput(
+            f"The automaton has {count:,} {parts}, and a picture holds at most {most}. {remedy}"
+        )
+
+
+def wrapped(guard: str) -> str:
+    return textwrap.fill(one_line(guard, _LONGEST), _LINE)
