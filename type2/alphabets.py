@@ -10,10 +10,8 @@ from more_itertools import powerset_of_sets, take
 
 from type2.errors import InvalidInput, brief
 from type2.rationals import Q, is_number
+from type2.sizes import limits, to_raise
 from type2.streams import spell, spell_letter
-
-MAX_PROPOSITIONS = 16
-MAX_LETTERS = 2**MAX_PROPOSITIONS
 
 
 class Alphabet:
@@ -91,10 +89,11 @@ def subsets(*names: str) -> Alphabet:
     if not _are_names(names):
         raise InvalidInput(f"{brief(names)} are not all names. Write subsets('fire', 'goal').")
     distinct = list(dict.fromkeys(names))
-    if len(distinct) > MAX_PROPOSITIONS:
+    if 2 ** len(distinct) > limits.letters:
         raise InvalidInput(
-            f"{len(distinct)} propositions are more than the limit of {MAX_PROPOSITIONS}. "
-            "Merge names in the label, or list only the sets that occur as the alphabet."
+            f"{len(distinct)} propositions make more than the limit of {limits.letters:,} "
+            "letters. Merge names in the label, or list only the sets that occur as the alphabet. "
+            + to_raise("letters")
         )
     return Alphabet(powerset_of_sets(distinct))
 
@@ -113,11 +112,12 @@ def _listed(letters: Iterable[Any]) -> list[Any]:
             f"{brief(letters)} is not a finite alphabet. List the letters, as in [0, 1] or "
             "type2.subsets('a', 'b')."
         )
-    listed = take(MAX_LETTERS + 1, letters)
-    if len(listed) > MAX_LETTERS:
+    listed = take(limits.letters + 1, letters)
+    if len(listed) > limits.letters:
         raise InvalidInput(
-            f"The alphabet is infinite, or has more than {MAX_LETTERS:,} letters. A modulus "
-            "exists only over a finite alphabet: round or group the letters, and list them."
+            f"The alphabet is infinite, or has more than {limits.letters:,} letters. A modulus "
+            "exists only over a finite alphabet: round or group the letters, and list them. "
+            + to_raise("letters")
         )
     if not listed:
         raise InvalidInput("The alphabet is empty. Give it at least one letter.")

@@ -12,6 +12,9 @@ from typing import Annotated, Any
 import typer
 
 from type2.errors import BudgetExceeded, Error, ProgramError
+from type2.sizes import limits
+
+_DEEPEST_STACK = 10_000
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
@@ -34,9 +37,21 @@ def application() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_reporting_errors(_set_limits))
     for entry in entry_points(group="type2.commands"):
         app.command(entry.name)(_reporting_errors(entry.load()))
     return app
+
+
+def _set_limits(
+    limit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=N", help="Raise a limit on size, as a refusal names it."),
+    ] = None,
+) -> None:
+    for name, _, value in (setting.partition("=") for setting in limit or []):
+        setattr(limits, name.strip(), value)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), min(10 * limits.nesting, _DEEPEST_STACK)))
 
 
 def main() -> None:

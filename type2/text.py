@@ -5,15 +5,15 @@ import os
 import webencodings
 
 from type2.errors import InvalidInput
+from type2.sizes import limits, to_raise
 
-MAX_FILE_BYTES = 4 * 2**20
 _CHUNK = 2**20
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """A file that people write, with ``\\n`` between lines."""
-    limit = f"{MAX_FILE_BYTES // 2**20} MiB. Check the path, or build the object in Python."
-    return "\n".join(read_verbatim(path, MAX_FILE_BYTES, limit).splitlines())
+    limit = f"{limits.file_bytes:,} bytes. Check the path. {to_raise('file_bytes')}"
+    return "\n".join(read_verbatim(path, limits.file_bytes, limit).splitlines())
 
 
 def read_verbatim(path: str | os.PathLike[str], max_bytes: int, limit: str) -> str:

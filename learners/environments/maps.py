@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from type2 import InvalidInput
 from type2.errors import brief
+from type2.sizes import limits, to_raise
 
 Cell = tuple[int, int]  # Row and column, from the top left.
 
-MAX_CELLS = 250_000
 _WALL, _STARTS, _FLOOR = "X", "AS", " ."
 _FENCES = "+-|"
 
@@ -35,8 +35,10 @@ def _parse(text: str, legend: Mapping[str, str]) -> Map:
     fenced = lines[0].startswith("+")
     rows = [y for y, line in enumerate(lines) if not (fenced and line.startswith("+"))]
     columns = [x for x, mark in enumerate(lines[0]) if not (fenced and mark == "+")]
-    if len(rows) * len(columns) > MAX_CELLS:
-        raise InvalidInput(f"there are more than {MAX_CELLS:,} cells. Use a smaller map.")
+    if len(rows) * len(columns) > limits.map_cells:
+        raise InvalidInput(
+            f"there are more than {limits.map_cells:,} cells. Crop it. {to_raise('map_cells')}"
+        )
 
     known = {mark: mark for mark in string.ascii_lowercase + "H"} | dict(legend)
     names: dict[Cell, frozenset[str]] = {}

@@ -41,12 +41,9 @@ def plot_bounds(result: Result, *, ax: Axes | None = None) -> Axes:
         ax.step(x, y, "o-", where="post", color=colour, label=label, markevery=marked, markersize=4)
 
     is_stretched = _scale_values(ax, lower, upper, to_float(result.epsilon, RoundUp))
-    if result.samples >= 1000:
-        ax.set_xscale("symlog", linthresh=10 ** (len(str(result.samples)) - 4), linscale=0.5)
-        ax.set_xlim(0, 1.3 * result.samples)
-    else:
-        ax.set_xlim(x[0] - 0.5, 1.03 * x[-1] + 0.5)
-        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    ax.set_xlim(x[0] - 0.5, 1.03 * x[-1] + 0.5)
+    ax.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=5)
+    ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.grid(alpha=0.25)
     ax.legend(loc="best")
     caption(

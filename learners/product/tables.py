@@ -16,11 +16,11 @@ from learners.environments.chart import Chart
 from learners.environments.letters import tail_position
 from type2 import Automaton, BudgetExceeded, InvalidInput, Machine
 from type2.rationals import decimal_text, to_float, two_to
+from type2.sizes import limits, to_raise
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-MAX_PRODUCT = 20_000_000
 _MAX_EXPONENT = 200
 
 
@@ -109,11 +109,11 @@ class Product:
     def widened(self, table: NDArray[Any] | None, column: NDArray[Any]) -> NDArray[Any]:
         """``table`` with a copy of ``column`` for each state of the chart that it lacks."""
         memories, states = len(self.automaton), len(self.chart.states)
-        if memories * states > MAX_PRODUCT:
+        if memories * states > limits.product_states:
             raise BudgetExceeded(
                 f"{states:,} states times {memories:,} states of the automaton is more than the "
-                f"limit of {MAX_PRODUCT:,}. Use a larger epsilon, a smaller environment, or a "
-                "@type2.recurrence with few states."
+                f"limit of {limits.product_states:,}. Use a larger epsilon, a smaller environment, "
+                f"or a @type2.recurrence with few states. {to_raise('product_states')}"
             )
         if table is not None and table.shape[1] == states:
             return table

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -13,10 +14,7 @@ from gmpy2 import mpq
 
 from type2 import InvalidInput, Q
 from type2.errors import brief
-
-MAX_NESTING = 100
-MAX_CHARACTERS = 100_000
-MAX_NAMES = 200
+from type2.sizes import limits, to_raise
 
 # An operator's terminal is named after it. F, G and X may touch what follows them, as in GFa.
 _GRAMMAR = r"""
@@ -95,18 +93,19 @@ class Syntax:
 def parse(text: Any) -> Syntax:
     if not isinstance(text, str):
         raise InvalidInput(f"The formula {brief(text)} is not text. {_EXAMPLE}")
-    if len(text) > MAX_CHARACTERS:
+    if len(text) > limits.formula_characters:
         raise InvalidInput(
-            f"The formula has more than {MAX_CHARACTERS:,} characters. Split it, or load an "
-            "automaton for it with load_hoa."
+            f"The formula has more than {limits.formula_characters:,} characters. Split it, or "
+            f"load an automaton for it with load_hoa. {to_raise('formula_characters')}"
         )
     try:
         syntax = _read(_parser().parse(text), 0)
     except lark.UnexpectedInput as error:
         raise _syntax_error(text, error) from None
-    if len(syntax.names) > MAX_NAMES:
+    if len(syntax.names) > limits.propositions:
         raise InvalidInput(
-            f"The formula has more than {MAX_NAMES} propositions. Merge some in the label."
+            f"The formula has more than {limits.propositions} propositions. Merge some in the "
+            f"label. {to_raise('propositions')}"
         )
     return syntax
 
@@ -131,10 +130,17 @@ def _read(node: Any, depth: int) -> Syntax:
         return Syntax("NAME", node, name=name)
     children = list(node.children)
     operator = children.pop(0 if node.data == "unary" else 1)
-    if depth > MAX_NESTING:
+    if 8 * depth > sys.getrecursionlimit():  # Later stages take several frames for each operator.
         raise _refusal(
             operator,
-            f"operators are nested more than {MAX_NESTING} deep. Flatten it: X[n] is n times X.",
+            f"operators are nested more than {depth - 1} deep, which needs a deeper stack. Flatten "
+            f"it, or call sys.setrecursionlimit({16 * depth}).",
+        )
+    if depth > limits.nesting:
+        raise _refusal(
+            operator,
+            f"operators are nested more than {limits.nesting} deep. Flatten it: X[n] is n times X. "
+            + to_raise("nesting"),
         )
     operands, window, discount = [], None, None
     for child in children:

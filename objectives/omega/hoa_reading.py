@@ -8,7 +8,6 @@ from typing import Any
 
 from objectives.logic.diagrams import FALSE, TRUE, Diagrams
 from objectives.logic.progression import within
-from objectives.logic.syntax import MAX_NAMES
 from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.graphs import Link
 from objectives.omega.hoa_syntax import Acceptance, parse, refusal, unquoted
@@ -16,9 +15,9 @@ from objectives.omega.hoa_writing import EPSILON, PLAIN_EPSILON
 from type2 import InvalidInput
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.errors import brief
+from type2.sizes import limits, to_raise
 from type2.text import read_text
 
-MAX_STATES = 1_000_000
 _ONCE = ("HOA:", "States:", "AP:", "Acceptance:")
 
 
@@ -103,9 +102,12 @@ class _File:
 
     def _count(self, header: str) -> int:
         key, *values = self._headers[header][0]
-        limit = MAX_STATES if header == "States:" else MAX_NAMES
-        if not values or values[0].type != "INT" or int(values[0]) > limit:
-            raise refusal(key, f"`{key}` needs a count of at most {limit:,}. Correct it.")
+        name = "hoa_states" if header == "States:" else "propositions"
+        if not values or values[0].type != "INT":
+            raise refusal(key, f"`{key}` needs a count. Correct it.")
+        if int(values[0]) > (limit := getattr(limits, name)):
+            cause = f"`{key}` needs a count of at most {limit:,}. Correct it. {to_raise(name)}"
+            raise refusal(key, cause)
         return int(values[0])
 
     def _names(self) -> list[str]:
@@ -118,9 +120,10 @@ class _File:
         return names
 
     def _state(self, token: Any) -> int:
-        limit = MAX_STATES if self._declared is None else self._declared
+        limit = limits.hoa_states if self._declared is None else self._declared
         if int(token) >= limit:
-            raise refusal(token, f"there is no state {token}. Number the states below {limit:,}.")
+            cause = f"there is no state {token}. Number the states below {limit:,}."
+            raise refusal(token, cause + f" {to_raise('hoa_states')}" * (self._declared is None))
         self._size = max(self._size, int(token) + 1)
         return int(token)
 

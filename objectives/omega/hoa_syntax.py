@@ -9,8 +9,7 @@ import lark
 from objectives.omega.graphs import NO_MARKS, Marks, Pair
 from type2 import InvalidInput
 from type2.errors import brief
-
-MAX_PAIRS = 256
+from type2.sizes import limits, to_raise
 
 _GRAMMAR = r"""
     start: header* "--BODY--" state* "--END--"
@@ -117,10 +116,11 @@ class Acceptance:
             else:
                 pairs = [Pair(f | g, i | j) for f, i in pairs for g, j in more]
             pairs = [pair for pair in dict.fromkeys(pairs) if not pair.finitely & pair.infinitely]
-            if len(pairs) > MAX_PAIRS:
+            if len(pairs) > limits.rabin_pairs:
                 raise refusal(
                     node,
-                    f"the acceptance condition has more than {MAX_PAIRS} Rabin pairs. Convert the "
-                    "automaton to Büchi, Rabin or parity acceptance.",
+                    f"the acceptance condition has more than {limits.rabin_pairs} Rabin pairs. "
+                    "Convert the automaton to Büchi, Rabin or parity acceptance. "
+                    + to_raise("rabin_pairs"),
                 )
         return pairs

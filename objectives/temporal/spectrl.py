@@ -8,11 +8,11 @@ import lark
 from gmpy2 import mpq
 
 from objectives.building import NEAREST_GAMMA, named_recurrence
-from objectives.logic.syntax import MAX_NESTING
 from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q, subsets
 from type2.alphabets import Alphabet
 from type2.errors import brief, raised
 from type2.rationals import ONE, ZERO, is_number, natural
+from type2.sizes import limits, to_raise
 from type2.streams import spell_letter
 
 _GRAMMAR = r"""
@@ -28,7 +28,6 @@ _GRAMMAR = r"""
     NAME: /[^\W\d]\w*/
     %ignore /\s+/
 """
-_MAX_CHARACTERS = 2_000
 _EXAMPLE = 'Write it like "(achieve key; achieve door) ensuring !fire".'
 
 
@@ -144,10 +143,12 @@ class _Monitor:
 
 
 def _parse(task: Any) -> Any:
-    if not isinstance(task, str) or len(task) > _MAX_CHARACTERS:
+    if not isinstance(task, str):
+        raise InvalidInput(f"The task {brief(task)} is not text. {_EXAMPLE}")
+    if len(task) > limits.formula_characters // 50:  # Its grammar is ambiguous, and so is slow.
         raise InvalidInput(
-            f"The task {brief(task)} is not text of up to {_MAX_CHARACTERS:,} characters. "
-            + _EXAMPLE
+            f"The task has more than {limits.formula_characters // 50:,} characters, a fiftieth of "
+            f"the limit for formulas. Shorten it. {to_raise('formula_characters')}"
         )
     try:
         tree = _parser().parse(task)
@@ -156,10 +157,12 @@ def _parse(task: Any) -> Any:
         cause = f"{brief(str(found))} is unexpected" if found else "it ends too soon"
         raise InvalidInput(f"In the task, column {error.column}: {cause}. {_EXAMPLE}") from None
     level = [tree]
-    for _ in range(MAX_NESTING):
+    for _ in range(min(limits.nesting, len(task))):
         level = [part for node in level for part in node.children if isinstance(part, lark.Tree)]
     if level:
-        raise InvalidInput(f"The task is nested more than {MAX_NESTING} deep. Flatten it.")
+        raise InvalidInput(
+            f"The task is nested more than {limits.nesting} deep. Flatten it. {to_raise('nesting')}"
+        )
     return tree
 
 
