@@ -1,0 +1,36 @@
+"""Limits on the size of input, past which it is refused at once."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+from type2.errors import InvalidInput, brief
+from type2.rationals import natural
+
+
+@dataclass(slots=True)
+class Limits:
+    """Assign to one to change it, for the whole process: ``type2.limits.letters = 2**18``."""
+
+    file_bytes: int = 4 * 2**20
+    formula_characters: int = 100_000
+    nesting: int = 100
+    propositions: int = 200  # Of a formula or a HOA file.
+    hoa_states: int = 1_000_000
+    rabin_pairs: int = 256
+    letters: int = 2**16
+    map_cells: int = 250_000
+    product_states: int = 20_000_000
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        names = [field.name for field in fields(self)]
+        if name not in names:
+            raise InvalidInput(f"There is no limit {brief(name)}. Use one of {', '.join(names)}.")
+        object.__setattr__(self, name, natural(f"The limit {name}", value, least=1))
+
+
+limits = Limits()
+
+
+def to_raise(name: str) -> str:
+    """The last sentence of a refusal."""
+    return f"Or raise type2.limits.{name} (at the command line, type2 --limit {name}=N ...)."
