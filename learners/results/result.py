@@ -90,9 +90,8 @@ class Result:
         """The bounds, rounded outward to the digits that epsilon calls for."""
         size = max(abs(self.lower), abs(self.upper))
         digits = max(4, 2 + len(str(int(size / self.epsilon))))
-        return decimal_text(self.lower, RoundDown, digits), decimal_text(
-            self.upper, RoundUp, digits
-        )
+        lower = decimal_text(self.lower, RoundDown, digits)
+        return lower, decimal_text(self.upper, RoundUp, digits)
 
     def _verdict(self) -> str:
         verdict = "Certified" if self.within_epsilon else "Not certified"
