@@ -65,7 +65,7 @@ def _read(env: Any) -> Board:
         names = {cell: ", ".join(sorted(held)) for cell, held in plan.names.items() if held}
         return Board(list(env.cells), clockwise, [plan.start], names, set(), plan.fences)
     if isinstance(env, FrozenLakeEnv):
-        marks = {(y, x): mark for (y, x), mark in np.ndenumerate(env.desc)}
+        marks: dict[Cell, Any] = {(y, x): mark for (y, x), mark in np.ndenumerate(env.desc)}
         names = {c: {b"H": "hole", b"G": "goal"}[m] for c, m in marks.items() if m in b"HG"}
         start = [cell for cell, mark in marks.items() if mark == b"S"]
         return Board(list(marks), (_LEFT, _DOWN, _RIGHT, _UP), start, names, set(names))

@@ -131,7 +131,8 @@ def _draw_values(
     width = 0.04 * max(1, rows / columns)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.03, (1 - height) / 2, width, height)))
     bar.set_label(meaning, fontsize="small", **LITERAL)
-    return {cell for cell in values if image.norm(table[cell]) > 0.55}
+    shades = np.asarray(image.norm(table))
+    return {cell for cell in values if shades[cell] > 0.55}
 
 
 def _draw_cells(

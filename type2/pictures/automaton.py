@@ -25,7 +25,7 @@ _LINE, _LONGEST = 30, 150  # Characters.
 def plot_automaton(automaton: Any, *, ax: Axes | None = None) -> Axes:
     """Draw an ``Automaton`` or ``objectives.OmegaAutomaton`` of up to 25 states and 80 edges."""
     require_axes(ax)
-    room = PANEL if ax is None else ax.bbox.size / ax.figure.dpi
+    room = PANEL if ax is None else (ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi)
     drawing = Drawing.fitting(diagram_of(automaton), room)
     return drawing.draw(axes(ax, drawing.size))
 

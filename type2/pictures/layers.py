@@ -60,8 +60,8 @@ def offsets(
 def _ordered(layer_of: Sequence[int], neighbours: dict[int, list[int]]) -> list[list[int]]:
     """The order with the fewest crossings that sorting by the neighbours' mean place meets."""
     layers: list[list[int]] = [[] for _ in range(max(layer_of) + 1)]
-    for box, layer in enumerate(layer_of):
-        layers[layer].append(box)
+    for box, number in enumerate(layer_of):
+        layers[number].append(box)
 
     def towards(fixed: list[int], layer: list[int]) -> dict[int, list[int]]:
         position = {box: k for k, box in enumerate(fixed)}

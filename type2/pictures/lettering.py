@@ -28,7 +28,7 @@ class _Scaled(Text):
 
 
 def write(ax: Axes, x: float, y: float, text: str, height: float, **style: Any) -> None:
-    style = {"ha": "center", "va": "center", "color": INK, "linespacing": _SPACING} | style
+    style = {"ha": "center", "va": "center", "color": INK, "linespacing": _SPACING, **style}
     artist = _Scaled(x, y, text, clip_on=False, in_layout=False, **LITERAL, **style)
     artist.height = height
     ax.add_artist(artist)

@@ -54,7 +54,7 @@ def plot_modulus(
         last = f"{letters[-1]:,} at epsilon {decimal_text(epsilons[len(found) - 1], RoundUp, 4)}"
         ax.plot(found, letters, "o-", color=BLUE, markersize=4, label=f'"{method}": {last}')
     if missing:  # Along the top edge, where no height can be read as a modulus.
-        top = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+        top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
         ax.plot(missing, [1] * len(missing), "x", color=ORANGE, label="out of budget", **top)
     ax.set_ylim(0, 1.3 * max([1, *letters]))  # The legend goes above the curve.
     ax.locator_params(integer=True)
