@@ -55,7 +55,7 @@ class Recorder:
             where = f"on action {brief(action)} in state {brief(state)}"
             raise raised("The environment's step", error, where) from error
         if type(answer) is not tuple or len(answer) != 5:
-            _require_length("step", answer, 5)
+            require_length("step", answer, 5)
         following, reward, terminated, truncated, info = answer
         if terminated is not False:
             terminated = bool(terminated)
@@ -104,7 +104,7 @@ class Recorder:
             answer = self._env.reset(seed=self._seed)
         except Exception as error:
             raise raised("The environment's reset", error, "at the start") from error
-        _require_length("reset", answer, 2)
+        require_length("reset", answer, 2)
         self._seed = None  # Seeding again would replay the same episode.
         self._needs_reset = False
         return answer
@@ -142,7 +142,7 @@ def require_room(env: Environment, chart: Chart) -> None:
         )
 
 
-def _require_length(method: str, answer: Any, length: int) -> None:
+def require_length(method: str, answer: Any, length: int) -> None:
     if not isinstance(answer, tuple) or len(answer) != length:
         raise ProgramError(
             f"The environment's {method} returned {brief(answer)}, not {length} values. "

@@ -6,7 +6,7 @@ from typing import Any
 
 from learners.environments.chart import Transition
 from learners.environments.environment import PLAIN
-from learners.environments.recorder import _require_length
+from learners.environments.recorder import require_length
 from learners.environments.simulator import Simulator
 from learners.evaluation.acting import act, remember
 from learners.results.policy import Policy
@@ -32,7 +32,7 @@ class Driver:
             answer = self._env.reset(seed=seed)
         except Exception as error:
             raise raised("The environment's reset", error, "at the start") from error
-        _require_length("reset", answer, 2)
+        require_length("reset", answer, 2)
         self._observe(answer[0], answer[1], False)
         self.memory = self._policy.initial_memory
 
@@ -45,7 +45,7 @@ class Driver:
         except Exception as error:
             where = f"on the policy's action {brief(action)} in state {brief(state)}"
             raise raised("The environment's step", error, where) from error
-        _require_length("step", answer, 5)
+        require_length("step", answer, 5)
         observation, reward, terminated, truncated, info = answer
         terminated = bool(terminated)
         self._observe(observation, info, terminated)

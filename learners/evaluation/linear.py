@@ -69,9 +69,9 @@ def _in_floats(rows: Sequence[Weights]) -> _Guess:
     sources, targets, entries = zip(*cells, strict=True)
     matrix = sparse.csc_array((entries, (sources, targets)))
     if len(rows) > _SMALL:
-        from learners.planning.policies import _is_narrow  # This loads Numba.
+        from learners.planning.policies import is_narrow  # This loads Numba.
 
-        if not _is_narrow(matrix):  # A graph that fills in tends to mix fast.
+        if not is_narrow(matrix):  # A graph that fills in tends to mix fast.
             krylov = partial(linalg.gmres, matrix, rtol=1e-8, restart=40, maxiter=25)
             return lambda constants: krylov(np.array(constants, float))[0].tolist()
     factors = linalg.splu(matrix)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from learners.product.notes import _pays
+from learners.product.notes import tail_pays
 from type2 import Automaton, InvalidInput
 from type2.errors import brief
 from type2.streams import spell_letter
@@ -31,7 +31,7 @@ class Tails:
                     f"{error} It is the letter that repeats after the episode ends in state "
                     f"{brief(state)}: after_end= can name another."
                 ) from None
-        if not self.notes and _pays(self._automaton, letter, [q], self._barren[letter]):
+        if not self.notes and tail_pays(self._automaton, letter, [q], self._barren[letter]):
             self.notes = (
                 f"The tail earns something: after the episode ends in state {brief(state)}, the "
                 f"letter {spell_letter(letter)} repeats for ever, and the bounds count it. If that "

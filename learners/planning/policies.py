@@ -57,7 +57,7 @@ class PolicyIteration:
             self._graph, self._rules, self._nodes, self._numbers, policy, values
         )
         matrix = sparse.eye_array(size) - sparse.csc_array((weights, (rows, columns)), (size, size))
-        if _is_narrow(matrix):
+        if is_narrow(matrix):
             factors = linalg.splu(matrix.tocsc())
             values[where] = solution = factors.solve(paid + bonus)
             values[where] += factors.solve(paid + bonus - matrix @ solution)
@@ -73,7 +73,7 @@ class PolicyIteration:
             )
 
 
-def _is_narrow(matrix: sparse.sparray) -> bool:
+def is_narrow(matrix: sparse.sparray) -> bool:
     pattern = (abs(matrix) + abs(matrix.T)).tocsr()
     rank = np.argsort(csgraph.reverse_cuthill_mckee(pattern, symmetric_mode=True))
     widths = rank - np.minimum.reduceat(rank[pattern.indices], pattern.indptr[:-1])

@@ -31,7 +31,7 @@ def surprises(
     barren: dict[Hashable, set[int]] = {}
     for state, letter in tails.items():
         memories = np.flatnonzero(reached[:, state]).tolist()
-        if _pays(product.automaton, letter, memories, barren.setdefault(letter, set())):
+        if tail_pays(product.automaton, letter, memories, barren.setdefault(letter, set())):
             notes.append(
                 f"The tail earns something: after the episode ends in state "
                 f"{brief(chart.states[state])}, the letter {spell_letter(letter)} repeats for "
@@ -41,7 +41,7 @@ def surprises(
     return tuple(notes)
 
 
-def _pays(automaton: Automaton, letter: Hashable, memories: list[int], seen: set[int]) -> bool:
+def tail_pays(automaton: Automaton, letter: Hashable, memories: list[int], seen: set[int]) -> bool:
     """Whether repeating ``letter`` meets a reward, other than the estimate that a cut pays.
 
     It skips the memories in ``seen``, which are known to meet none, and adds those it visits.
