@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench spot rlberry clean
+.PHONY: demo test lint bench fuzz spot rlberry clean
 
 demo: $(VENV)/installed
 	$(BIN)/type2 learn fire_and_goal fire_and_goal --slip 0.1 --gamma 0.9 --epsilon 0.05 --seed 0
@@ -19,6 +19,11 @@ lint: $(VENV)/installed-dev
 # ONLY=name runs one benchmark. Those of learning also take TASKS=lake4,office1 and SEEDS=1.
 bench: $(VENV)/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+# Ten minutes for each reader. ONLY=hoa fuzzes one, and FUZZ_SECONDS=10 is shorter.
+FUZZ_SECONDS ?= 600
+fuzz: $(VENV)/installed-dev
+	$(BIN)/python -m tests.fuzz $(FUZZ_SECONDS) $(ONLY)
 
 # The tests that compare with Spot skip without it.
 spot: .spot/bin/autfilt

@@ -14,8 +14,6 @@ import typer
 from type2.errors import BudgetExceeded, Error, ProgramError
 from type2.sizes import limits
 
-_DEEPEST_STACK = 10_000
-
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
@@ -51,7 +49,6 @@ def _set_limits(
 ) -> None:
     for name, _, value in (setting.partition("=") for setting in limit or []):
         setattr(limits, name.strip(), value)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), min(10 * limits.nesting, _DEEPEST_STACK)))
 
 
 def main() -> None:

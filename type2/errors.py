@@ -47,13 +47,43 @@ class NotContinuous(Error):
         self.families, self.streams, self.nearest = families, families(3), nearest
 
 
-_SHORT = reprlib.Repr()
+_LONGEST = 160
+
+
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        if x.bit_length() > 2000:  # Python may refuse to write more than 640 digits.
+            return f"<{'a negative' if x < 0 else 'an'} integer of {x.bit_length():,} bits>"
+        return super().repr_int(x, level)
+
+
+_SHORT = _Short()
 _SHORT.maxstring = _SHORT.maxother = 80
 
 
 def brief(value: object) -> str:
     """``value`` as it should appear in a message: escaped, and never long."""
-    return _SHORT.repr(value)
+    return excerpt(_SHORT.repr(value).replace("\n", " "))
+
+
+def excerpt(text: str) -> str:
+    """Like ``brief``, for text that is shown without quotes."""
+    if len(text) > _LONGEST:
+        text = f"{text[: _LONGEST - 43]}...{text[-40:]}"
+    return printable(text)
+
+
+def printable(text: str) -> str:
+    """With escapes for whatever would steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def plain(value: object) -> str:
+    """Like ``brief``, for a number, which is shown as it was written: 9/10, not mpq(9,10)."""
+    try:
+        return excerpt(str(value))
+    except ValueError:  # Too many digits.
+        return brief(value)
 
 
 def raised(who: str, error: BaseException, where: str) -> ProgramError:

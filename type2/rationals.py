@@ -8,11 +8,12 @@ from typing import Any
 import gmpy2
 from gmpy2 import mpq
 
-from type2.errors import InvalidInput, brief
+from type2.errors import InvalidInput, brief, plain
 
 ZERO = mpq(0)
 ONE = mpq(1)
 MAX_EXPONENT = 100_000
+_MANY_DIGITS = 1000
 # How far from 1 probabilities may sum, if some are floats of this type.
 _FLOAT_SUMS = {"float": mpq(1, 10**9), "float64": mpq(1, 10**9), "float32": mpq(1, 10**6)}
 
@@ -51,6 +52,9 @@ def _from_decimal(text: str) -> mpq:
         raise InvalidInput(
             f"The exponent of {brief(text)} is beyond {MAX_EXPONENT:,}. Rescale the number."
         )
+    if len(text) > _MANY_DIGITS:  # Python's own conversion takes quadratic time.
+        whole, _, part = f"{decimal:f}".partition(".")
+        return mpq(gmpy2.mpz(whole + part, 10), gmpy2.mpz(10) ** len(part))
     return mpq(*decimal.as_integer_ratio())
 
 
@@ -72,14 +76,16 @@ def named(name: str, value: Any) -> mpq:
 def positive(name: str, value: Any) -> mpq:
     number = named(name, value)
     if number <= 0:
-        raise InvalidInput(f"{name} is {value}, but must be above 0. Give a positive {name}.")
+        raise InvalidInput(
+            f"{name} is {plain(value)}, but must be above 0. Give a positive {name}."
+        )
     return number
 
 
 def natural(name: str, value: Any, *, least: int = 0) -> int:
     number = named(name, value)
     if number.denominator != 1 or number < least:
-        raise InvalidInput(f"{name} is {value}. Give a whole number, {least} or more.")
+        raise InvalidInput(f"{name} is {plain(value)}. Give a whole number, {least} or more.")
     return int(number)
 
 
@@ -87,7 +93,7 @@ def discount_factor(name: str, value: Any) -> mpq:
     number = named(name, value)
     if not 0 <= number < 1:
         raise InvalidInput(
-            f"{name} is {value}, but an endless sum converges only for {name} in [0, 1). "
+            f"{name} is {plain(value)}, but an endless sum converges only for {name} in [0, 1). "
             f"Give a {name} such as 0.99, or use a finite horizon."
         )
     return number

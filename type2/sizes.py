@@ -1,10 +1,15 @@
 """Limits on the size of input, past which it is refused at once."""
 
+import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
 from type2.errors import InvalidInput, brief
 from type2.rationals import natural
+
+# Formulas and decision diagrams are walked by recursion, with so many frames for each unit.
+_FRAMES = {"nesting": 10, "propositions": 5}
+_DEEPEST_STACK = 10_000  # Much more would overflow the stack of C, and end the process.
 
 
 @dataclass(slots=True)
@@ -25,7 +30,16 @@ class Limits:
         names = [field.name for field in fields(self)]
         if name not in names:
             raise InvalidInput(f"There is no limit {brief(name)}. Use one of {', '.join(names)}.")
-        object.__setattr__(self, name, natural(f"The limit {name}", value, least=1))
+        number = natural(f"The limit {name}", value, least=1)
+        frames = number * _FRAMES.get(name, 0)
+        if frames > _DEEPEST_STACK:
+            raise InvalidInput(
+                f"The limit {name} is {brief(number)}, which Python's stack cannot hold. "
+                f"Give at most {_DEEPEST_STACK // _FRAMES[name]:,}."
+            )
+        if hasattr(self, name) and frames > sys.getrecursionlimit():
+            sys.setrecursionlimit(frames)
+        object.__setattr__(self, name, number)
 
 
 limits = Limits()

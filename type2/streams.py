@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NoReturn, TypeVar, overload
 
-from type2.errors import InvalidInput, Undecidable, brief
+from type2.errors import InvalidInput, Undecidable, brief, plain
 
 T = TypeVar("T")
 
@@ -98,14 +98,14 @@ def spell(letters: Iterable[Any], most: int = 12) -> str:
 def spell_letter(letter: Any) -> str:
     if isinstance(letter, frozenset):
         return "{" + ", ".join(sorted(map(brief, letter))) + "}"
-    return str(letter) if hasattr(letter, "denominator") else brief(letter)
+    return plain(letter) if hasattr(letter, "denominator") else brief(letter)
 
 
 def _position(index: Any) -> int:
     position = operator.index(index)
     if position < 0:
         raise InvalidInput(
-            f"A stream has no end to count back from, so there is no w[{position}]. "
+            f"A stream has no end to count back from, so there is no w[{brief(position)}]. "
             "Use an index of 0 or more."
         )
     return position

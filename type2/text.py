@@ -1,19 +1,39 @@
 """The one place where a user's file becomes text."""
 
 import os
+import re
 
 import webencodings
 
-from type2.errors import InvalidInput
+from type2.errors import InvalidInput, brief
 from type2.sizes import limits, to_raise
 
 _CHUNK = 2**20
+UNREADABLE = "\ufffd"  # What decoding leaves of a byte that is not UTF-8.
+NOT_UTF_8 = "a character here is not UTF-8, as in Windows-1252. Save the file as UTF-8"
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
     """A file that people write, with ``\\n`` between lines."""
     limit = f"{limits.file_bytes:,} bytes. Check the path. {to_raise('file_bytes')}"
-    return "\n".join(read_verbatim(path, limits.file_bytes, limit).splitlines())
+    text = with_plain_lines(read_verbatim(path, limits.file_bytes, limit)).removesuffix("\n")
+    if (at := text.find("\0")) >= 0:
+        line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+        raise InvalidInput(
+            f"{path}, line {line}, column {column}: there is a zero byte, as in UTF-16 without a "
+            "byte-order mark, or in a file that is not text. Save the file as UTF-8."
+        )
+    return text
+
+
+def with_plain_lines(text: str) -> str:
+    """Unlike ``splitlines``, this keeps a form feed or U+2028 inside its comment or name."""
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def unexpected(found: str) -> str:
+    """The cause of a syntax error at ``found``, without a full stop."""
+    return NOT_UTF_8 if UNREADABLE in found else f"{brief(str(found))} is unexpected"
 
 
 def read_verbatim(path: str | os.PathLike[str], max_bytes: int, limit: str) -> str:

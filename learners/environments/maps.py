@@ -1,13 +1,14 @@
 """Reading text maps. docs/formats.md describes the two styles."""
 
+import os
 import string
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.sizes import limits, to_raise
+from type2.text import NOT_UTF_8, UNREADABLE, with_plain_lines
 
 Cell = tuple[int, int]  # Row and column, from the top left.
 
@@ -30,7 +31,7 @@ def parse_map(text: str, legend: Mapping[str, str], name: str = "the map") -> Ma
 
 
 def _parse(text: str, legend: Mapping[str, str]) -> Map:
-    numbers, lines = _drawn_lines(text)
+    numbers, lines, margin = _drawn_lines(text, comments="#" not in legend)
     # With a corner at the top left, the lines and columns that hold a + are walls between cells.
     fenced = lines[0].startswith("+")
     rows = [y for y, line in enumerate(lines) if not (fenced and line.startswith("+"))]
@@ -53,15 +54,17 @@ def _parse(text: str, legend: Mapping[str, str]) -> Map:
                 if is_cell
                 else "Between cells, use +, - or | for a wall and a space for a door."
             )
-            raise InvalidInput(
-                f"line {numbers[y]}, column {x + 1}: {brief(mark)} has no meaning here. {remedy}"
-            )
+            cause = f"{brief(mark)} has no meaning here. {remedy}"
+            raise _refusal(numbers[y], margin + x, f"{NOT_UTF_8}." if mark == UNREADABLE else cause)
         if is_cell and mark != _WALL:
             cell = row_of[y], column_of[x]
             names[cell] = frozenset([known[mark]] if mark in known else [])
             starts += [cell] * (mark in _STARTS)
     if len(starts) != 1:
-        raise InvalidInput(f"there are {len(starts)} starts. Mark exactly one cell with A.")
+        cause = f"there are {len(starts)} starts. Mark exactly one cell with A."
+        if not starts:
+            raise InvalidInput(cause)
+        raise _refusal(numbers[rows[starts[1][0]]], margin + columns[starts[1][1]], cause)
 
     fences = set()
     for row, column in names:
@@ -73,20 +76,40 @@ def _parse(text: str, legend: Mapping[str, str]) -> Map:
     return Map(names, starts[0], frozenset(fences))
 
 
-def _drawn_lines(text: str) -> tuple[list[int], list[str]]:
-    """The lines that are not blank, with their numbers."""
-    numbered = enumerate(textwrap.dedent("\n".join(text.splitlines())).split("\n"), 1)
+def _drawn_lines(text: str, *, comments: bool) -> tuple[list[int], list[str], int]:
+    """The numbers of the lines of the drawing, those lines, and the indentation taken off them."""
+    numbered = enumerate(with_plain_lines(text).split("\n"), 1)
     drawn = {number: line.rstrip() for number, line in numbered if line.strip()}
+    notes = {n: drawn.pop(n) for n in list(drawn) if comments and drawn[n].lstrip()[0] == "#"}
+    first = min(drawn, default=0)
+    for number, note in notes.items():
+        if not drawn or len(note) == len(drawn[first]):  # Other programs draw walls with #.
+            raise _refusal(
+                number,
+                note.index("#"),
+                "this could be a comment or a row. Use X for a wall, and give a comment a length "
+                "other than the rows'.",
+            )
     if not drawn:
         raise InvalidInput("the drawing is empty. Draw at least a start, A.")
-    first = min(drawn)
+    indents = [line.removesuffix(line.lstrip()) for line in drawn.values()]
+    margin = len(os.path.commonprefix(indents))  # noqa: RUF071  These are no paths.
+    for number, line in drawn.items():
+        if (tab := line.find("\t", margin)) >= 0:
+            raise _refusal(number, tab, "a tab could be any number of cells. Use . or spaces.")
     for number, line in drawn.items():
         if len(line) != len(drawn[first]):
-            raise InvalidInput(
+            raise _refusal(
+                number,
+                min(len(line), len(drawn[first])),
                 f"line {number} has {len(line)} characters, but line {first} has "
-                f"{len(drawn[first])}. Make them equal, with . for floor at the edge and no tabs."
+                f"{len(drawn[first])}. Make them equal, with . for floor at the edge.",
             )
-    return list(drawn), list(drawn.values())
+    return list(drawn), [line[margin:] for line in drawn.values()], margin
+
+
+def _refusal(line: int, offset: int, cause: str) -> InvalidInput:
+    return InvalidInput(f"line {line}, column {offset + 1}: {cause}")
 
 
 def _marks(lines: list[str]) -> Iterator[tuple[int, int, str]]:

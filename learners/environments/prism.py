@@ -18,7 +18,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from type2 import BudgetExceeded, InvalidInput
-from type2.errors import brief
+from type2.errors import brief, printable
 from type2.extras import require_extra
 from type2.rationals import ZERO, Q, named
 from type2.text import read_text
@@ -95,7 +95,7 @@ def _quietly(storm: Any, path: Any, text: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, UnicodeDecodeError, storm.exceptions.StormError) as error:
-        cause = " ".join(str(error).split("Exception: ")[-1].split()).rstrip(" ^.")[:400]
+        cause = printable(" ".join(str(error).split("Exception: ")[-1].split()).rstrip(" ^.")[:400])
         hint = " (Storm cannot read a <=> b: write (a) = (b))" * ("<=>" in text)
         raise InvalidInput(f"Storm refuses {path}: {cause}. Correct the model{hint}.") from None
     finally:

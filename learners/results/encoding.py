@@ -44,9 +44,9 @@ def encode(value: Any, role: str, *, nan: bool = False) -> Any:
     try:
         return _Encoder(math.inf, nan=nan, stand_ins=True).encode(value, 0)
     except Unstorable as error:
-        part = "it" if error.part is value else f"its part {_shown(error.part)}"
+        part = "it" if error.part is value else f"its part {brief(error.part)}"
         raise InvalidInput(
-            f"Cannot save the {role} {_shown(value)}: {part} {error.why}. Nothing was written. "
+            f"Cannot save the {role} {brief(value)}: {part} {error.why}. Nothing was written. "
             "Use numbers, strings, bytes, None, and tuples or frozensets of them."
         ) from None
 
@@ -54,13 +54,6 @@ def encode(value: Any, role: str, *, nan: bool = False) -> Any:
 def encode_extra(value: Any) -> Any:
     """JSON for a value that can be done without: Unstorable unless small, and of known types."""
     return _Encoder(_EXTRA_SIZE, nan=True, stand_ins=False).encode(value, 0)
-
-
-def _shown(value: Any) -> str:
-    try:
-        return brief(value)
-    except ValueError:  # Python refuses to print a very long integer.
-        return f"<{type(value).__name__}>"
 
 
 class _Encoder:

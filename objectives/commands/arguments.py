@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import typer
 
 import objectives
+from objectives.logic.syntax import Written, parse
 from type2 import Error, InvalidInput, Machine
 from type2.errors import brief, raised
 from type2.machines.machine import require_machine
@@ -121,12 +122,22 @@ def _find(name: str, reading: str | None = None, **options: Any) -> Machine:
             f"There is no objective {brief(name)}. Give a formula, the path of a HOA or "
             f"reward-machine file, file.py:name, or one of {', '.join(_CATALOGUE)}."
         )
-    if reading is None and "{" in text:
+    formula = Path(name) if os.path.isfile(name) else text  # A pipe can be read only once.
+    if reading is None and any(part.discount is not None for part in parse(formula).parts()):
         raise InvalidInput(
             "Two logics write discounts in braces. Add --as gltl or --as discounted_ltl."
         )
     usual = "ltlf" if name.lower().endswith(".ltlf") else "bozkurt" if options else "ltl"
-    return _read_as(reading or usual, text, options)
+    return _read_as(reading or usual, formula, options)
+
+
+def formula_in(name: str) -> Written:
+    """A formula's file, or else the formula itself. ``GFa`` is one, whatever files there are."""
+    if name.lower().endswith((".ltl", ".ltlf")) or (
+        os.path.isfile(name) and not name.isidentifier()
+    ):
+        return Path(name)
+    return name
 
 
 def _read_as(reading: str, specification: Any, options: dict[str, Any]) -> Machine:

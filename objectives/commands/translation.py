@@ -10,7 +10,7 @@ from type2.budget import MAX_SIZE, TIMEOUT
 
 
 def ldba(
-    formula: Annotated[str, typer.Argument(help="An LTL formula.")],
+    formula: Annotated[str, typer.Argument(help="An LTL formula, or a file with one.")],
     jumps: Annotated[str, typer.Option(help="folded, epsilon or unlabelled.")] = "folded",
     generalised: Annotated[bool, typer.Option(help="One accepting set for each GF.")] = False,
     timeout: arguments.Timeout = TIMEOUT,
@@ -18,6 +18,6 @@ def ldba(
 ) -> None:
     """Print a limit-deterministic Büchi automaton that is good for MDPs, as HOA."""
     automaton = objectives.ldba(
-        formula, generalised=generalised, timeout=timeout, max_size=max_size
+        arguments.formula_in(formula), generalised=generalised, timeout=timeout, max_size=max_size
     )
     print(automaton.to_hoa(jumps=jumps), end="")

@@ -1,5 +1,6 @@
 """From an automaton on infinite words, and a score for each of its edges, to a Machine."""
 
+import os
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple
 
@@ -34,7 +35,9 @@ _END: _Move = ZERO, ZERO, None
 def automaton_of(specification: Any, *, generalised: bool = False) -> OmegaAutomaton:
     if isinstance(specification, OmegaAutomaton):
         return specification
-    if not isinstance(specification, str) or specification.lower().endswith(".hoa"):
+    if not isinstance(specification, str | os.PathLike) or str(specification).lower().endswith(
+        ".hoa"
+    ):
         raise InvalidInput(
             f"{brief(specification)} is neither a formula nor an automaton. Give text such as "
             '"GF a", or read a file with objectives.load_hoa(path).'

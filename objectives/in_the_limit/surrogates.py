@@ -7,13 +7,14 @@ from gmpy2 import mpq
 
 from objectives.building import discounted_by
 from objectives.in_the_limit.scoring import automaton_of, scored
+from objectives.logic.syntax import Written
 from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.buchi import advanced, generalised_buchi
 from objectives.omega.graphs import Link, Marks
 from type2 import InvalidInput, Machine
 from type2.rationals import ZERO, discount_factor, named, natural, positive
 
-Specification = str | OmegaAutomaton
+Specification = Written | OmegaAutomaton
 
 
 def bozkurt(

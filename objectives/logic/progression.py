@@ -15,6 +15,7 @@ from objectives.logic.normal_form import Formula, Formulas
 from objectives.logic.syntax import Window
 from type2 import InvalidInput
 from type2.budget import Budget
+from type2.sizes import to_raise
 
 T = TypeVar("T")
 
@@ -143,5 +144,5 @@ def within(budget: Budget, task: str, work: Callable[[], T]) -> T:
 def too_deep(task: str) -> InvalidInput:
     return InvalidInput(
         f"While {task}, too many subformulas were open at once. Use a smaller formula, or "
-        "smaller bounds."
+        f"smaller bounds. {to_raise('nesting')}"
     )

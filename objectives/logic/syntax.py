@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import lark
 from gmpy2 import mpq
 
 from type2 import InvalidInput, Q
-from type2.errors import brief
+from type2.errors import brief, excerpt
 from type2.sizes import limits, to_raise
+from type2.text import NOT_UTF_8, UNREADABLE, read_text, unexpected, with_plain_lines
+
+T = TypeVar("T")
+Written = str | os.PathLike[str]  # A formula, or the Path of a file that holds one.
 
 # An operator's terminal is named after it. F, G and X may touch what follows them, as in GFa.
 _GRAMMAR = r"""
@@ -87,12 +91,40 @@ class Syntax:
 
     def refusal(self, cause: str) -> InvalidInput:
         """The error for a formula in which this operator, as ``cause`` goes on to say, is amiss."""
-        return _refusal(self.token, f"{self.token} {cause}")
+        return _refusal(self.token, f"{excerpt(self.token)} {cause}")
 
 
-def parse(text: Any) -> Syntax:
-    if not isinstance(text, str):
-        raise InvalidInput(f"The formula {brief(text)} is not text. {_EXAMPLE}")
+def parse(formula: Any) -> Syntax:
+    return read_with(_parse, formula)
+
+
+def read_with(parser: Callable[[str], T], written: Any) -> T:
+    """``parser`` on the text, or on the file's text. A complaint then names the file."""
+    if isinstance(written, str):
+        if re.fullmatch(r"[\w./\\:-]+\.(ltlf?|hoa)", written, re.IGNORECASE):
+            raise InvalidInput(
+                f"{brief(written)} looks like a path. Give a formula's file as a pathlib.Path, "
+                "read a HOA file with load_hoa, or put a name in quotes."
+            )
+        return parser(with_plain_lines(written))
+    if not isinstance(written, os.PathLike):
+        raise InvalidInput(f"The formula {brief(written)} is not text. {_EXAMPLE}")
+    text = read_text(written)
+    try:
+        return parser(text)
+    except InvalidInput as error:
+        raise InvalidInput(f"{written}: {error}") from None
+
+
+def title(formula: Written) -> str:
+    """A formula that parses, on one line and without its comments."""
+    text = with_plain_lines(formula) if isinstance(formula, str) else read_text(formula)
+    if "#" in text:
+        text = "".join(t for t in _parser().lex(text, dont_ignore=True) if not t.startswith("#"))
+    return " ".join(text.split())
+
+
+def _parse(text: str) -> Syntax:
     if len(text) > limits.formula_characters:
         raise InvalidInput(
             f"The formula has more than {limits.formula_characters:,} characters. Split it, or "
@@ -126,17 +158,13 @@ def _read(node: Any, depth: int) -> Syntax:
     if isinstance(node, lark.Token):
         if node.type in ("TRUE", "FALSE"):
             return Syntax(node.type, node)
+        if UNREADABLE in node:
+            raise _refusal(node, f"{NOT_UTF_8}.")
         name = node[1:-1] if node.type == "QUOTED" else "".join(node.split())
         return Syntax("NAME", node, name=name)
     children = list(node.children)
     operator = children.pop(0 if node.data == "unary" else 1)
-    if 8 * depth > sys.getrecursionlimit():  # Later stages take several frames for each operator.
-        raise _refusal(
-            operator,
-            f"operators are nested more than {depth - 1} deep, which needs a deeper stack. Flatten "
-            f"it, or call sys.setrecursionlimit({16 * depth}).",
-        )
-    if depth > limits.nesting:
+    if depth >= limits.nesting:
         raise _refusal(
             operator,
             f"operators are nested more than {limits.nesting} deep. Flatten it: X[n] is n times X. "
@@ -158,17 +186,17 @@ def _window(token: lark.Token, operator: lark.Token) -> Window:
     steps = [int(number) for number in re.findall("[0-9]+", token)]
     window = Window(steps[0] if token.startswith("[") else 0, steps[-1])
     if operator.type in ("W", "M", "STRONG_X", "WEAK_X"):
-        raise _refusal(token, f"{operator} takes no bound. Bound U, R, F, G or X.")
+        raise _refusal(token, f"{excerpt(operator)} takes no bound. Bound U, R, F, G or X.")
     if operator.type == "X" and window.first != window.last:
         raise _refusal(token, "X looks at one step. Write X[n], or use F or G for a range.")
     if operator.type != "X" and token.startswith("[") and len(steps) == 1:
         raise _refusal(
             token,
-            f"{token} could mean at that step or within it. Write "
+            f"{excerpt(token)} could mean at that step or within it. Write "
             f"{operator}[{window.last}..{window.last}] or {operator}<={window.last}.",
         )
     if window.first > window.last:
-        raise _refusal(token, f"the bound {token} is empty. Put the smaller number first.")
+        raise _refusal(token, f"the bound {excerpt(token)} is empty. Put the smaller number first.")
     return window
 
 
@@ -178,7 +206,9 @@ def _discount(token: lark.Token) -> mpq:
     except InvalidInput as error:
         raise _refusal(token, str(error)) from None
     if not 0 <= discount <= 1:
-        raise _refusal(token, f"{token} is not in [0, 1]. A bound on steps is written as F<=5.")
+        raise _refusal(
+            token, f"{excerpt(token)} is not in [0, 1]. A bound on steps is written as F<=5."
+        )
     return discount
 
 
@@ -189,14 +219,15 @@ def _syntax_error(text: str, error: lark.UnexpectedInput) -> InvalidInput:
         cause = "a ( is not closed" if text.count("(") > text.count(")") else "it ends too soon"
         line, column = len(lines), len(lines[-1]) + 1
     else:
-        cause, line, column = f"{brief(str(found))} is unexpected", error.line, error.column
-    shown = text.split("\n")[line - 1].replace("\t", " ")
+        cause, line, column = unexpected(found), error.line, error.column
     start = max(0, column - 50)
+    shown = "".join(
+        c if c.isprintable() else " " for c in text.split("\n")[line - 1][start : column + 20]
+    )
     pointer = " " * (column - 1 - start) + "^"
     place = lark.Token("", "", line=line, column=column)
-    return _refusal(place, f"{cause}. {_EXAMPLE}\n  {shown[start : column + 20]}\n  {pointer}")
+    return _refusal(place, f"{cause}. {_EXAMPLE}\n  {shown}\n  {pointer}")
 
 
 def _refusal(token: lark.Token, cause: str) -> InvalidInput:
-    line = f"line {token.line}, " * (token.line != 1)
-    return InvalidInput(f"In the formula, {line}column {token.column}: {cause}")
+    return InvalidInput(f"In the formula, line {token.line}, column {token.column}: {cause}")

@@ -14,9 +14,9 @@ from objectives.omega.hoa_syntax import Acceptance, parse, refusal, unquoted
 from objectives.omega.hoa_writing import EPSILON, PLAIN_EPSILON
 from type2 import InvalidInput
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
-from type2.errors import brief
+from type2.errors import brief, excerpt
 from type2.sizes import limits, to_raise
-from type2.text import read_text
+from type2.text import NOT_UTF_8, UNREADABLE, read_text
 
 _ONCE = ("HOA:", "States:", "AP:", "Acceptance:")
 
@@ -60,7 +60,7 @@ class _File:
         self._aliases: dict[str, int] = {}
         for _, alias, label in self._headers.get("Alias:", []):
             if alias in self._aliases:
-                raise refusal(alias, f"the alias {alias} is defined twice. Remove one.")
+                raise refusal(alias, f"the alias {excerpt(alias)} is defined twice. Remove one.")
             self._aliases[alias] = self._guard(label)
 
     def automaton(self, file_name: str) -> OmegaAutomaton:
@@ -114,6 +114,9 @@ class _File:
         if "AP:" not in self._headers:
             return []
         count, (key, _, *strings) = self._count("AP:"), self._headers["AP:"][0]
+        for string in strings:
+            if UNREADABLE in string:
+                raise refusal(string, f"{NOT_UTF_8}.")
         names = list(map(unquoted, strings))
         if not _are_strings(strings, count) or len(set(names)) != count:
             raise refusal(key, f"`AP: {count}` needs {count} different names in double quotes.")

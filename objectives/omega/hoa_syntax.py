@@ -8,8 +8,8 @@ import lark
 
 from objectives.omega.graphs import NO_MARKS, Marks, Pair
 from type2 import InvalidInput
-from type2.errors import brief
 from type2.sizes import limits, to_raise
+from type2.text import unexpected
 
 _GRAMMAR = r"""
     start: header* "--BODY--" state* "--END--"
@@ -32,9 +32,10 @@ _GRAMMAR = r"""
     WORD: /[A-Za-z_][\w.-]*/
     ALIAS: /@[\w.-]+/
     INT: /[0-9]{1,18}(?![0-9])/
-    STRING: /"(?:[^"\\]|\\[\s\S])*+"|\u201c[^\u201d]*\u201d/
+    STRING: /"(?:[^"\\]|\\[\s\S])*+"|'[^'\n]*'|\u201c[^\u201d]*\u201d|\u2018[^\u2019]*\u2019/
     %ignore /\s+/
-    %ignore /\/\*(?:\/\*(?:(?!\*\/)[\s\S])*+\*\/|(?!\*\/)[\s\S])*+\*\//
+    %ignore /#[^\n]*/
+    %ignore /\/\*(?:\/\*(?:(?!\*\/)[\s\S])*+(?:\*\/|\Z)|(?!\*\/)[\s\S])*+\*\//
 """
 _LAYOUT = "A HOA file is `HOA: v1`, other headers, --BODY--, the states, and --END--."
 
@@ -49,7 +50,7 @@ def parse(text: str) -> Any:
         elif text.startswith("--ABORT--", error.pos_in_stream or 0):
             cause = "the tool that wrote it gave up (--ABORT--). Run that tool again."
         elif found:
-            cause = f"{brief(str(found))} is unexpected. {_LAYOUT}"
+            cause = f"{unexpected(found)}. {_LAYOUT}"
         else:
             cause = f"the file ends too soon. {_LAYOUT}"
         raise InvalidInput(f"line {error.line}, column {error.column}: {cause}") from None

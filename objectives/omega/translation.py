@@ -13,7 +13,7 @@ from more_itertools import first_true
 from objectives.logic.diagrams import FALSE, TRUE
 from objectives.logic.normal_form import Formula, is_recurring
 from objectives.logic.progression import Progression, within
-from objectives.logic.syntax import Syntax, parse, without_discounts
+from objectives.logic.syntax import Syntax, Written, parse, title, without_discounts
 from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.graphs import NO_MARKS, Marks, Pair, explore
 from objectives.omega.reduction import reduced
@@ -26,14 +26,14 @@ _LINK_SIZE = 4
 
 
 def ldba(
-    formula: str, *, generalised: bool = False, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE
+    formula: Written, *, generalised: bool = False, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE
 ) -> OmegaAutomaton:
     """A limit-deterministic Büchi automaton for ``formula`` that is good for MDPs.
 
     With ``generalised``, each ``GF`` that must hold has an accepting set of its own.
     """
     syntax, budget = without_discounts(parse(formula)), Budget(timeout, max_size)
-    return translate(syntax, " ".join(formula.split()), budget, generalised=generalised)
+    return translate(syntax, title(formula), budget, generalised=generalised)
 
 
 def translate(

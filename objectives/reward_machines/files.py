@@ -10,7 +10,7 @@ from objectives.reward_machines.guards import Guard
 from objectives.reward_machines.machine import RewardMachine
 from type2 import InvalidInput, Q
 from type2.errors import brief
-from type2.text import read_text
+from type2.text import NOT_UTF_8, UNREADABLE, read_text, unexpected
 
 _GRAMMAR = r"""
     start: STATE terminals? edge*
@@ -20,7 +20,7 @@ _GRAMMAR = r"""
     STATE: /[+-]?[0-9]{1,18}/
     GUARD: /'[^'\n]*'|"[^"\n]*"|\u2018[^\u2019\n]*\u2019|\u201c[^\u201d\n]*\u201d/
     NAME: /[A-Za-z_]\w*/
-    NUMBER: /[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?( *\/ *[0-9]+)?/
+    NUMBER: /([+-][ \t]*)?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?([ \t]*\/[ \t]*[0-9]+)?/
     %ignore /\s+/
     %ignore /#[^\n]*/
 """
@@ -37,7 +37,7 @@ def load_reward_machine(path: str | os.PathLike[str], *, gamma: Any) -> RewardMa
         tree = _parser().parse(text)
     except lark.UnexpectedInput as error:
         found = getattr(error, "token", None) or getattr(error, "char", "")
-        cause = f"{brief(str(found))} is unexpected" if found else "the file ends too soon"
+        cause = unexpected(found) if found else "the file ends too soon"
         raise InvalidInput(
             f"{path}, line {error.line}, column {error.column}: {cause}. {_LAYOUT}"
         ) from None
@@ -60,8 +60,10 @@ def _edge(path: Any, source: Any, target: Any, guard: Any, function: Any, reward
                 "machine. Write ConstantRewardFunction(c), with c a number."
             )
         blamed = guard
+        if UNREADABLE in guard:
+            raise InvalidInput(f"{NOT_UTF_8}.")
         Guard(guard[1:-1])
         blamed = reward
-        return int(source), int(target), guard[1:-1], Q(str(reward))
+        return int(source), int(target), guard[1:-1], Q("".join(reward.split()))
     except InvalidInput as error:
         raise InvalidInput(f"{path}, line {blamed.line}, column {blamed.column}: {error}") from None

@@ -5,7 +5,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, parse
+from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, Written, parse, title
 from objectives.reward_machines.listing import tail_horizon
 from objectives.temporal.finitary import ltl
 from type2 import Machine, subsets
@@ -15,7 +15,7 @@ from type2.terms.algebra import Sum
 from type2.terms.lattice import Form, Lattice, constant, highest, lowest, ramp, stretched
 
 
-def discounted_ltl(formula: str, *, gamma: Any = None) -> Machine:
+def discounted_ltl(formula: Written, *, gamma: Any = None) -> Machine:
     """``a U{d} b`` is the best, over times k, of ``d**k * b`` and each earlier ``d**j * a``.
 
     ``&`` is the minimum, ``|`` the maximum, ``!a`` is ``1 - a``, and ``X{d} a`` is d times the next
@@ -48,7 +48,7 @@ def discounted_ltl(formula: str, *, gamma: Any = None) -> Machine:
     unknowns = _Unknowns(discounts, alphabet.letters)
     return Contracting(
         alphabet,
-        f"discounted_ltl({formula})",
+        f"discounted_ltl({title(formula)})",
         Sum.of(Lattice(unknowns.derivative, unknowns.of(syntax, True))),
         lambda spread: free_steps(syntax) + geometric_length(slowest, spread),
     )

@@ -8,20 +8,20 @@ from objectives.building import NEAREST_GAMMA, named_recurrence
 from objectives.in_the_limit.surrogates import bozkurt
 from objectives.logic.diagrams import FALSE, TRUE
 from objectives.logic.progression import Progression, too_deep, within
-from objectives.logic.syntax import TEMPORAL, parse, without_discounts
+from objectives.logic.syntax import TEMPORAL, Written, parse, title, without_discounts
 from objectives.omega import graphs
 from objectives.omega.automaton import Letter, OmegaAutomaton
 from objectives.omega.graphs import NO_MARKS, Marks
 from objectives.omega.translation import translate
 from type2 import Machine, NotContinuous, Q, Stream, subsets
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
-from type2.errors import brief
+from type2.errors import brief, excerpt
 
 _States = frozenset[int]
 _Prospects = tuple[_States, _States]  # Of the automata of the formula and of its negation.
 
 
-def bounded_ltl(formula: str) -> Machine:
+def bounded_ltl(formula: Written) -> Machine:
     """1 if a stream satisfies ``formula``, whose operators all have bounds, as in ``F<=5 a``."""
     syntax = without_discounts(parse(formula))
     for part in syntax.parts():
@@ -37,15 +37,17 @@ def bounded_ltl(formula: str) -> Machine:
         return following == TRUE, following not in (TRUE, FALSE), following
 
     start = progression.residue(progression.formulas.read(syntax))
-    return named_recurrence(f"bounded_ltl({formula})", step, subsets(*sorted(syntax.names)), start)
+    return named_recurrence(
+        f"bounded_ltl({title(formula)})", step, subsets(*sorted(syntax.names)), start
+    )
 
 
-def ltl(formula: str, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE) -> Machine:
+def ltl(formula: Written, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE) -> Machine:
     """1 if the stream satisfies ``formula``. Raises NotContinuous unless it is finitary."""
     syntax, budget = without_discounts(parse(formula)), Budget(timeout, max_size)
     if not any(part.operator in TEMPORAL and part.window is None for part in syntax.parts()):
         return bounded_ltl(formula)
-    name, alphabet = " ".join(formula.split()), subsets(*sorted(syntax.names))
+    name, alphabet = title(formula), subsets(*sorted(syntax.names))
     yes, no = (translate(syntax, name, budget, negated=negated) for negated in (False, True))
     start = frozenset(yes.starts), frozenset(no.starts)
 
@@ -58,7 +60,9 @@ def ltl(formula: str, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE) -> Ma
         letters = {after(prospects, x): k for k, x in reversed(list(enumerate(alphabet)))}
         return ((following, NO_MARKS, k) for following, k in letters.items() if all(following))
 
-    nodes, links = within(budget, f"deciding {name}", lambda: graphs.explore([start], undecided))
+    nodes, links = within(
+        budget, f"deciding {excerpt(name)}", lambda: graphs.explore([start], undecided)
+    )
     for inside in graphs.components(links):
         node = inside[0].source
         lead = graphs.path(links, [0], node)
@@ -106,10 +110,11 @@ def _discontinuity(
 
     circling, leaving = families(3)
     return NotContinuous(
-        f"{automaton.name} is not finitary, so it is not continuous and no program computes it: "
-        f"{circling} is worth {int(holds)}, but {leaving} is worth {int(not holds)}, however often "
-        "the first one's cycle is repeated before they part. The nearest learnable objectives are "
-        "objectives.bozkurt(formula, gamma_accept=..., gamma=...), discounted_ltl and bounded_ltl.",
+        f"{excerpt(automaton.name)} is not finitary, so it is not continuous and no program "
+        f"computes it: {circling} is worth {int(holds)}, but {leaving} is worth {int(not holds)}, "
+        "however often the first one's cycle is repeated before they part. The nearest learnable "
+        "objectives are objectives.bozkurt(formula, gamma_accept=..., gamma=...), discounted_ltl "
+        "and bounded_ltl.",
         families,
         bozkurt(automaton, gamma_accept=Q("0.9"), gamma=NEAREST_GAMMA, jumps="online"),
     )

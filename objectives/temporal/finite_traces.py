@@ -10,7 +10,7 @@ from objectives.building import discounted_by, named_recurrence
 from objectives.logic.diagrams import FALSE, TRUE
 from objectives.logic.normal_form import Formula
 from objectives.logic.progression import Progression
-from objectives.logic.syntax import Syntax, parse, without_discounts
+from objectives.logic.syntax import Syntax, Written, parse, title, without_discounts
 from objectives.omega.automaton import Letter
 from type2 import InvalidInput, Machine, subsets
 from type2.errors import brief
@@ -19,7 +19,7 @@ from type2.rationals import named, natural
 _NEXT = ("strong", "weak")
 
 
-def ltlf(formula: str, *, horizon: int, plain_next: str | None = None) -> Machine:
+def ltlf(formula: Written, *, horizon: int, plain_next: str | None = None) -> Machine:
     """1 if the first ``horizon`` letters satisfy ``formula``.
 
     ``plain_next`` says whether X is "strong" or "weak", where the formula does not show it.
@@ -35,7 +35,7 @@ def ltlf(formula: str, *, horizon: int, plain_next: str | None = None) -> Machin
         return holds if left == 1 else residue == TRUE, goes_on, (residue, left - 1)
 
     alphabet = subsets(*sorted(monitor.names))
-    return named_recurrence(f"ltlf({formula})", step, alphabet, (monitor.start, steps))
+    return named_recurrence(f"ltlf({title(formula)})", step, alphabet, (monitor.start, steps))
 
 
 def restraining_bolts(
@@ -55,7 +55,9 @@ def restraining_bolts(
             return paid, gamma, tuple(residue for _, residue in moves)
 
         start = tuple(monitor.start for monitor in monitors)
-        return named_recurrence(f"restraining_bolts({', '.join(bolts)})", step, alphabet, start)
+        return named_recurrence(
+            f"restraining_bolts({', '.join(map(title, bolts))})", step, alphabet, start
+        )
 
     return discounted_by(gamma, make)
 
@@ -63,7 +65,7 @@ def restraining_bolts(
 class _Monitor:
     """A formula's deterministic automaton. A state is what a nonempty rest must satisfy."""
 
-    def __init__(self, formula: str, plain_next: str | None) -> None:
+    def __init__(self, formula: Written, plain_next: str | None) -> None:
         syntax = _with_last(without_discounts(parse(formula)))
         self.names = syntax.names
         self._progression = Progression(self.names, None, finite=True)

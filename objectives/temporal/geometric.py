@@ -7,7 +7,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, parse
+from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, Written, parse, title
 from objectives.omega.automaton import Letter
 from objectives.temporal.discounted import geometric_length
 from type2 import Machine, subsets
@@ -23,7 +23,7 @@ _Chances = dict[_Attempt, mpq]
 _FRESH = ()
 
 
-def gltl(formula: str, *, mu: Any = None) -> Machine:
+def gltl(formula: Written, *, mu: Any = None) -> Machine:
     """The chance that the formula's probabilistic automaton accepts.
 
     ``a U{m} b`` survives each step with probability m, and rejects otherwise. ``mu`` is that chance
@@ -61,7 +61,7 @@ def gltl(formula: str, *, mu: Any = None) -> Machine:
     longest, count = max(survival.values(), default=ZERO), max(1, _outermost(syntax))
     return Contracting(
         alphabet,
-        f"gltl({formula})",
+        f"gltl({title(formula)})",
         Sum.of(Mixture(chances, ((0, ONE),))),
         lambda spread: geometric_length(longest, spread / count),
     )

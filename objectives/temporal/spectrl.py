@@ -1,6 +1,7 @@
 """SPECTRL (Jothimurugan et al., 2019): tasks over a finite run, and how robustly it meets them."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -8,12 +9,14 @@ import lark
 from gmpy2 import mpq
 
 from objectives.building import NEAREST_GAMMA, named_recurrence
+from objectives.logic.syntax import Written, read_with
 from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q, subsets
 from type2.alphabets import Alphabet
 from type2.errors import brief, raised
 from type2.rationals import ONE, ZERO, is_number, natural
 from type2.sizes import limits, to_raise
 from type2.streams import spell_letter
+from type2.text import unexpected
 
 _GRAMMAR = r"""
     ?choice: sequence ("or" sequence)*
@@ -27,12 +30,13 @@ _GRAMMAR = r"""
     FALSE.1: /([Ff]alse|FALSE)\b/
     NAME: /[^\W\d]\w*/
     %ignore /\s+/
+    %ignore /#[^\n]*/
 """
 _EXAMPLE = 'Write it like "(achieve key; achieve door) ensuring !fire".'
 
 
 def spectrl(
-    task: str,
+    task: Written,
     *,
     horizon: int | None,
     predicates: Mapping[str, Callable[[Any], Any]] | None = None,
@@ -43,7 +47,9 @@ def spectrl(
     With ``predicates``, which give each name a number on each letter of ``alphabet``, it is the
     robustness: ``achieve`` and ``or`` are maxima, ``ensuring`` and ``;`` minima, ``!`` is minus.
     """
-    tree = _parse(task)
+    if not isinstance(task, str | os.PathLike):
+        raise InvalidInput(f"The task {brief(task)} is not text. {_EXAMPLE}")
+    tree = read_with(_parse, task)
     names = sorted({str(name) for name in tree.scan_values(lambda token: token.type == "NAME")})
     if (predicates is None) != (alphabet is None):
         raise InvalidInput("predicates= and alphabet= go together. Give both, or neither.")
@@ -142,10 +148,8 @@ class _Monitor:
         return max(values) if condition.data == "any" else min(values)
 
 
-def _parse(task: Any) -> Any:
-    if not isinstance(task, str):
-        raise InvalidInput(f"The task {brief(task)} is not text. {_EXAMPLE}")
-    if len(task) > limits.formula_characters // 50:  # Its grammar is ambiguous, and so is slow.
+def _parse(task: str) -> Any:
+    if len(task) > limits.formula_characters // 50:
         raise InvalidInput(
             f"The task has more than {limits.formula_characters // 50:,} characters, a fiftieth of "
             f"the limit for formulas. Shorten it. {to_raise('formula_characters')}"
@@ -154,8 +158,9 @@ def _parse(task: Any) -> Any:
         tree = _parser().parse(task)
     except lark.UnexpectedInput as error:
         found = getattr(error, "token", None) or getattr(error, "char", "")
-        cause = f"{brief(str(found))} is unexpected" if found else "it ends too soon"
-        raise InvalidInput(f"In the task, column {error.column}: {cause}. {_EXAMPLE}") from None
+        cause = unexpected(found) if found else "it ends too soon"
+        place = f"line {error.line}, column {error.column}"
+        raise InvalidInput(f"In the task, {place}: {cause}. {_EXAMPLE}") from None
     level = [tree]
     for _ in range(min(limits.nesting, len(task))):
         level = [part for node in level for part in node.children if isinstance(part, lark.Tree)]
