@@ -23,6 +23,7 @@ from type2.pictures.automaton import plot_automaton
 from type2.pictures.modulus import plot_modulus
 from type2.rationals import Q
 from type2.reals.real import Real
+from type2.sizes import limits
 from type2.streams import Stream
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "exp",
     "expectation",
     "infimum",
+    "limits",
     "log",
     "maximum",
     "minimum",

@@ -68,6 +68,9 @@ def learn(
     label_by_state: Annotated[
         bool, typer.Option("--label-by-state", help="State that the next state decides the label.")
     ] = False,
+    max_starts: Annotated[
+        int | None, typer.Option(help="State that there are no more start states.")
+    ] = None,
     out: folder.Out = None,
     resume: folder.Resume = None,
     plot: Plot = None,
@@ -91,6 +94,7 @@ def learn(
         max_outcomes=max_outcomes,
         min_probability=min_probability,
         label_by_state=label_by_state,
+        max_starts=max_starts,
         experience=None if resume is None else learners.Experience.load(resume / folder.EXPERIENCE),
         checkpoint=None if out is None or method == "orlc" else out / folder.EXPERIENCE,
     )

@@ -1,6 +1,7 @@
 """The default learner: sample where the gap is made, and certify one policy by rollouts."""
 
 import hashlib
+import json
 import math
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from learners.learning.exploring import Explorer
 from learners.learning.knowledge import Knowledge
 from learners.learning.model import Model
 from learners.learning.run import Run
-from learners.learning.sampling import Halted, Sampler
+from learners.learning.sampling import Sampler
+from learners.learning.sources import Halted
 from learners.learning.trial import Trial
 from learners.learning.walk import Pace, Walked
 from learners.product.tables import Floats, Product
@@ -181,7 +183,9 @@ class CertifiedLearner:
 
 
 def _terms(product: Product, known: Knowledge, run: Run) -> str:
-    """Equal for two runs only if a trial of one is also a trial of the other."""
+    """Equal for two runs only if a trial of one is also a trial of the other. Files keep it."""
     letters = [spell_letter(letter) for letter in product.automaton.alphabet.letters]
     rules = [np.asarray(part).tolist() for part in product.rules]
-    return hashlib.sha256(repr((letters, rules, known, run.delta)).encode()).hexdigest()
+    stated = {name: str(value) for name, value in vars(known).items() if value}
+    terms = json.dumps([letters, rules, stated, str(run.delta)])
+    return hashlib.sha256(terms.encode()).hexdigest()

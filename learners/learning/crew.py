@@ -10,7 +10,8 @@ from typing import Any, Protocol, TypeVar
 
 from learners.environments.chart import Chart
 from learners.environments.environment import Environment
-from learners.learning.sampling import Findings, Halted, Sampler
+from learners.learning.sampling import Findings, Sampler
+from learners.learning.sources import Halted
 from learners.learning.walk import Pace
 from learners.results.experience import Experience
 from type2 import Error, InvalidInput

@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 from learners.environments.chart import RESET
-from learners.learning.sampling import Sampler, Table, Track
+from learners.learning.sampling import Sampler
+from learners.learning.sources import Table, Track
 from learners.learning.walk import NOWHERE, Pace, draw
 from learners.product.tables import Floats, Ints, Rules
 

@@ -12,7 +12,7 @@ from gmpy2 import RoundDown, mpq
 from numpy.typing import NDArray
 
 from learners.environments.chart import RESET, Chart
-from learners.learning.sampling import Track
+from learners.learning.sources import Track
 from learners.product.tables import Floats, Graph, Ints
 from type2 import AssumptionViolated, InvalidInput
 from type2.errors import brief
@@ -23,12 +23,13 @@ _DOUBT = math.log(1e9)  # The risk of a false accusation, for each outcome.
 
 @dataclass(frozen=True)
 class Knowledge:
-    """An outcome is a next state with the label's result. Nothing here speaks of resets."""
+    """An outcome is a next state with the label's result. Only ``max_starts`` is about resets."""
 
     max_outcomes: int | None = None
     min_probability: mpq | None = None
     label_by_state: bool = False
     can_be_set: bool = False
+    max_starts: int | None = None
 
     @classmethod
     def stated(
@@ -38,6 +39,7 @@ class Knowledge:
         min_probability: Any,
         label_by_state: Any,
         can_be_set: bool,
+        max_starts: Any,
     ) -> Knowledge:
         for name, flag in ("deterministic", deterministic), ("label_by_state", label_by_state):
             if not isinstance(flag, bool | np.bool_):
@@ -46,7 +48,8 @@ class Knowledge:
         least = None if min_probability is None else named("min_probability", min_probability)
         if least is not None and not 0 < least <= 1:
             raise InvalidInput(f"min_probability is {min_probability}. Give one in (0, 1].")
-        return cls(1 if deterministic else most, least, bool(label_by_state), can_be_set)
+        starts = None if max_starts is None else natural("max_starts", max_starts, least=1)
+        return cls(1 if deterministic else most, least, bool(label_by_state), can_be_set, starts)
 
     @property
     def assumptions(self) -> list[str]:
@@ -62,6 +65,8 @@ class Knowledge:
             stated.append("The label depends on the next state alone.")
         if self.can_be_set:
             stated.append("A step after set_state is drawn as if its state had been reached.")
+        if self.max_starts:
+            stated.append(f"The number of start states is at most {self.max_starts:,}.")
         return stated
 
     @property
@@ -69,18 +74,28 @@ class Knowledge:
         by_probability = int(1 / self.min_probability) if self.min_probability else math.inf
         return min(self.max_outcomes or math.inf, by_probability)
 
+    @property
+    def can_complete_a_random_pair(self) -> bool:
+        return 1 < self.most_outcomes < math.inf or (self.max_starts or 1) > 1
+
     def complete(self, outcomes: Ints, radius: Floats) -> NDArray[np.bool_]:
         """By pair, whether every outcome was seen. The chance of the rest is below the radius."""
         complete = outcomes >= min(self.most_outcomes, 2**62)
         complete |= radius < to_float(self.min_probability or mpq(0), RoundDown)
-        complete[RESET] = False
+        complete[RESET] = int(outcomes[RESET]) >= (self.max_starts or math.inf)
         return complete
 
     def check_outcomes(self, chart: Chart, seen: Ints) -> None:
         """Raises if the outcomes with these numbers contradict what was stated."""
-        if self.most_outcomes == math.inf and not self.label_by_state:
+        if not self.assumptions:
             return
         outcomes = list(chart.outcomes)
+        starts = [chart.states[outcomes[n].next_state] for n in seen if outcomes[n].pair == RESET]
+        if len(starts) > (self.max_starts or math.inf):
+            raise AssumptionViolated(
+                f"Episodes have begun in {len(starts)} states, {brief(starts)}, which is more "
+                f"than max_starts={self.max_starts}. Correct the option, or leave it out."
+            )
         steps = [outcomes[number] for number in seen if outcomes[number].pair != RESET]
         for pair, count in Counter(step.pair for step in steps).items():
             if count > self.most_outcomes:

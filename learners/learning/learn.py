@@ -45,6 +45,7 @@ def learn(
     max_outcomes: int | None = None,
     min_probability: Any = None,
     label_by_state: bool = False,
+    max_starts: int | None = None,
     set_state: SetState | bool | None = None,
     callback: Callback | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -65,7 +66,7 @@ def learn(
         raise InvalidInput(f"callback is {brief(callback)}. Give a function of the bounds so far.")
     set_state = _setter(set_state, env)
     known = Knowledge.stated(
-        deterministic, max_outcomes, min_probability, label_by_state, bool(set_state)
+        deterministic, max_outcomes, min_probability, label_by_state, bool(set_state), max_starts
     )
     _require_method(
         method, f, known, experience=experience, checkpoint=checkpoint, executor=executor
@@ -110,7 +111,7 @@ def learn(
             gathered, values = learner.experience(), learner.values
         graph, _, _ = sampler.empirical(product)
         reached = reachable(graph, product.rules)
-        notes = surprises(product, graph, reached)
+        notes = surprises(product, graph, reached) + (() if max_starts else run.notes)
 
     return Result(
         policy=policy,
@@ -160,8 +161,8 @@ def _require_method(method: str, f: Machine, known: Knowledge, **options: Any) -
         raise InvalidInput(f"ORLC counts by history, so it cannot use {name}=. Leave it out.")
     if known.assumptions:
         raise InvalidInput(
-            "ORLC cannot use deterministic=, max_outcomes=, min_probability=, label_by_state= or "
-            "set_state=. Leave them out, or use the default method."
+            "ORLC cannot use deterministic=, max_outcomes=, min_probability=, label_by_state=, "
+            "max_starts= or set_state=. Leave them out, or use the default method."
         )
 
 

@@ -28,7 +28,7 @@ class Model:
         self._witness = Witness(product, sampler, known, risks)
         self._open = np.flatnonzero(rules.low < rules.high)
         memories = 1 + int(self._open.max(initial=0))
-        anchors = 1 < known.most_outcomes < np.inf
+        anchors = known.can_complete_a_random_pair
         self._allowances = Allowances(risks.upper, sampler.env.state_count, memories, anchors)
         self._patience = 1 - rules.discount[rules.discount < 1].max()
         self._ended: set[int] = set()

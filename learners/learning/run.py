@@ -63,6 +63,15 @@ class Run:
     def draws(self) -> int:
         return self.samples + self._resets
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self._resets <= self.samples + _FREE_RESETS:
+            return ()
+        return (
+            f"It also took {self._resets:,} resets to learn where episodes begin. If you know the "
+            "number of start states, give max_starts=.",
+        )
+
     def risk(self, shares: int) -> float:
         """``log(shares / delta)``, for one of so many equal shares of delta."""
         numerator, denominator = int(self.delta.numerator), int(self.delta.denominator)

@@ -1,87 +1,20 @@
-"""Where outcomes come from, and the counts of them."""
+"""One run's draws, and the counts of their outcomes."""
 
 from collections.abc import Hashable
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.environments.chart import RESET, Chart, Outcome, Transition
+from learners.environments.chart import Chart, Outcome, Transition
 from learners.environments.environment import Environment
-from learners.environments.letters import letter_positions, outcome_position, tail_position
+from learners.environments.letters import letter_positions
 from learners.environments.mdp import MDP
 from learners.environments.recorder import Recorder, require_room
 from learners.environments.simulator import Simulator
+from learners.learning.sources import BlackBox, Table, Track
 from learners.product.tables import Floats, Graph, Ints, Product, ints
 from learners.results.experience import Experience
 from type2.alphabets import Alphabet
-
-_LEAST_STOCK = 2**12
-
-
-class Track(NamedTuple):
-    """What a walk reads and writes. Arrays for an MDP; lists, which grow, for a Simulator."""
-
-    first_pair: Any
-    pair: Any  # This and the rest are by outcome.
-    next_state: Any
-    letter: Any
-    counts: Any
-
-
-class Stock(NamedTuple):
-    """An MDP with random numbers drawn ahead, since a generator is slow to hand to a kernel."""
-
-    first_outcome: Ints
-    cumulative: Floats
-    chances: Floats
-    used: Ints  # One number.
-
-    def draw(self, pair: int) -> tuple[int, bool]:
-        """This also runs compiled."""
-        outcome, last = self.first_outcome[pair], self.first_outcome[pair + 1] - 1
-        chance = self.chances[self.used[0]]
-        self.used[0] += 1
-        while outcome < last:
-            middle = (outcome + last) // 2
-            if self.cumulative[middle] > chance:
-                last = middle
-            else:
-                outcome = middle + 1
-        return outcome, False
-
-
-class Table:
-    """An MDP as a simulator."""
-
-    def __init__(self, mdp: MDP, random: np.random.Generator) -> None:
-        cumulative = [
-            float(p)
-            for start, end in pairwise(mdp.first_outcome)
-            for p in accumulate(mdp.probabilities[start:end])
-        ]
-        self._random = random
-        self._stock = Stock(ints(mdp.first_outcome), np.array(cumulative), np.zeros(0), ints([0]))
-
-    def stock(self, draws: int) -> Stock:
-        """Good for so many draws."""
-        if self._stock.used[0] + draws > len(self._stock.chances):
-            chances = self._random.random(2 * draws + _LEAST_STOCK)
-            self._stock = self._stock._replace(chances=chances, used=ints([0]))
-        return self._stock
-
-    def draw(self, pair: int) -> tuple[int, bool]:
-        return self.stock(1).draw(pair)
-
-    def tally(self, pair: int, times: int, counts: Ints) -> None:
-        """Add to ``counts`` the outcomes of so many draws."""
-        outcomes = slice(*self._stock.first_outcome[pair : pair + 2])
-        chances = np.diff(self._stock.cumulative[outcomes], prepend=0)
-        counts[outcomes] += self._random.multinomial(times, chances)
-
-
-class Halted(Exception):
-    """No more steps can be taken. The message, if there is one, says why."""
 
 
 class Findings(NamedTuple):
@@ -91,46 +24,6 @@ class Findings(NamedTuple):
     outcomes: list[tuple[Outcome, Transition | None]]
     counts: Ints
     placed: Ints | None
-
-
-class _BlackBox:
-    """A Recorder that lengthens the track whenever it meets a new outcome."""
-
-    def __init__(self, recorder: Recorder, chart: Chart, track: Track, alphabet: Alphabet) -> None:
-        self._recorder, self._chart, self._track, self._alphabet = recorder, chart, track, alphabet
-
-    def draw(self, pair: int) -> tuple[int, bool]:
-        drawn = self._recorder.draw(pair)
-        if drawn[0] == len(self._track.counts):
-            self.lengthen()
-        return drawn
-
-    def halt(self) -> None:
-        """Replacing ``draw`` lets the step under way finish, and costs other steps nothing."""
-        vars(self)["draw"] = _refuse
-
-    def lengthen(self) -> None:
-        """For the chart's last outcome."""
-        outcome = next(reversed(self._chart.outcomes))
-        self._track.letter.append(outcome_position(outcome, self._alphabet))
-        self._track.pair.append(outcome.pair)
-        self._track.next_state.append(outcome.next_state)
-        self._track.counts.append(0)
-        if outcome.next_state in self._chart.tails:
-            tail_position(self._chart, outcome.next_state, self._alphabet)
-
-    def tally(self, pair: int, times: int, counts: list[int]) -> None:
-        """Add to ``counts`` the outcomes of so many draws, each from the pair's own state."""
-        state = self._chart.state_of(pair)
-        for _ in range(times):
-            if pair != RESET:
-                self._recorder.go_to(state)
-            number, _ = self.draw(pair)
-            counts[number] += 1
-
-
-def _refuse(pair: int) -> None:
-    raise Halted
 
 
 class Sampler:
@@ -162,21 +55,21 @@ class Sampler:
         )
         # By outcome, how many of its counts came after setting the state, if that can be done.
         self.placed: Ints | None = np.zeros(0, np.int64) if set_state else None
-        self.source: Table | _BlackBox
+        self.source: Table | BlackBox
         if isinstance(env, MDP):
             self.track = Track(*map(ints, self.track))
             self.source = Table(env, self._random)
         else:
             assert isinstance(env, Simulator)
             recorder = Recorder(env, self.chart, self.fresh_seed(), set_state)
-            self.source = _BlackBox(recorder, self.chart, self.track, alphabet)
+            self.source = BlackBox(recorder, self.chart, self.track, alphabet)
 
     def fresh_seed(self) -> int:
         return int(self._random.integers(2**63))
 
     def halt(self) -> None:
         """A compiled walk is short, and is left to finish."""
-        if isinstance(self.source, _BlackBox):
+        if isinstance(self.source, BlackBox):
             self.source.halt()
 
     def findings(self, given: Chart) -> Findings:
@@ -203,7 +96,7 @@ class Sampler:
         numbers = list(range(len(given.outcomes)))
         for (pair, state, letter), example in findings.outcomes:
             numbers.append(chart.outcome(Outcome(pairs[pair], states[state], letter), example))
-            if isinstance(self.source, _BlackBox) and numbers[-1] == len(counts):
+            if isinstance(self.source, BlackBox) and numbers[-1] == len(counts):
                 self.source.lengthen()
         for theirs in np.flatnonzero(findings.counts).tolist():
             counts[numbers[theirs]] += int(findings.counts[theirs])

@@ -7,7 +7,8 @@ import numpy as np
 from numba.extending import overload
 
 from learners.environments.chart import RESET
-from learners.learning.sampling import Sampler, Stock, Table, Track
+from learners.learning.sampling import Sampler
+from learners.learning.sources import Stock, Table, Track
 from learners.product.tables import Ints
 
 NOWHERE = -1

@@ -11,7 +11,7 @@ import objectives
 from tests.benchmarks.measure import heading, row
 from tests.support.envs import lake, reward
 
-SEEDS = range(3)
+SEEDS = range(2)
 
 
 class Slow(gymnasium.Wrapper):
@@ -27,7 +27,7 @@ def make():
 
 
 def measure(env, **options):
-    f, options = objectives.reach(gamma=0.9), {"epsilon": 0.06, "progress": False} | options
+    f, options = objectives.reach(gamma=0.9), {"epsilon": 0.15, "progress": False} | options
     learners.learn(f, env, seed=0, max_samples=500, **options)  # Loads the kernels.
     began = time.perf_counter()
     results = [learners.learn(f, env, seed=seed, **options) for seed in SEEDS]
@@ -37,9 +37,8 @@ def measure(env, **options):
 
 def main():
     runs = {"no executor": measure(make())}
-    for count in 1, 2:
-        with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
-            runs[f"a pool of {count}"] = measure(make, executor=pool, workers=count)
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        runs["two processes"] = measure(make, executor=pool, workers=2)
     heading("steps taken by", "steps", "seconds", "times as fast")
     for name, (steps, seconds) in runs.items():
         row(name, f"{steps:,}", f"{seconds:.1f}", f"{runs['no executor'][1] / seconds:.2f}")

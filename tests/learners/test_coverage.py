@@ -93,6 +93,7 @@ def test_each_of_those_problems_catches_a_narrower_bound(monkeypatch, name):
         {"max_outcomes": 3},
         {"min_probability": "1/70"},
         {"set_state": True},
+        {"max_starts": None},
         {"label_by_state": True},
     ],
     ids=lambda told: next(iter(told)),
@@ -101,6 +102,8 @@ def test_the_bounds_hold_with_what_the_user_knows(told):
     failed = 0
     for seed in range(RUNS):
         problem = oracles.random_problem(seed)
+        if "max_starts" in told:
+            told = {"max_starts": len(problem.starts)}
         if "label_by_state" in told:
             for rows in (rows for actions in problem.table.values() for rows in actions.values()):
                 rows[:] = [(p, state, int(state == 0), ends) for p, state, _, ends in rows]

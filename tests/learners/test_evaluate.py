@@ -132,7 +132,7 @@ def test_a_time_limit_ends_the_run_with_both_cases_counted():
     assert "time limit" in found.reason
     assert found.lower == 0
     assert 0.5 <= found.upper < 0.7
-    assert "\n" not in str(found)
+    assert str(found).splitlines()[1] == found.reason
 
 
 def test_the_tail_counts_and_is_noted():

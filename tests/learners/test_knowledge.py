@@ -8,7 +8,7 @@ import objectives
 import type2
 from learners import MDP, GridWorld, Simulator, learn
 from tests.support import adversaries
-from tests.support.envs import lake, reward
+from tests.support.envs import black_box, lake, reward
 from type2 import Q
 
 REACH = objectives.reach(gamma=0.9)
@@ -103,6 +103,24 @@ def test_an_outcome_rarer_than_stated_is_an_error():
 def test_bad_options_are_explained(told, message):
     with pytest.raises(type2.InvalidInput, match=message):
         learn(**{"f": REACH, "env": Simulator(lake(), reward), "epsilon": 0.1} | told)
+
+
+def test_a_stated_start_saves_the_resets():
+    problem = adversaries.uncertain_start(Fraction(1))
+    del problem.starts[1]
+    problem.table[0]["go"] = [(1, *adversaries.LOST)]
+    options = {"epsilon": 1e-4, "seed": 0, "deterministic": True}
+    env = Simulator(black_box(problem), reward, actions=["go"])
+    assert "max_starts=" in str(learn(problem.objective(), env, max_samples=10, **options))
+    told = learn(problem.objective(), env, max_starts=1, **options)
+    assert (told.within_epsilon, told.notes) == (True, ())
+    assert problem.holds(told)
+
+
+def test_more_starts_than_stated_is_an_error():
+    problem = adversaries.uncertain_start(Fraction(1, 2))
+    with pytest.raises(type2.AssumptionViolated, match="max_starts=1"):
+        learn(problem.objective(), problem.mdp(), epsilon=0.01, seed=0, max_starts=1)
 
 
 def test_resets_alone_cannot_outlast_max_samples():

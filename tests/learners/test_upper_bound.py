@@ -1,6 +1,8 @@
 """Lemmas 3 to 6 of docs/guarantee.md against a direct computation."""
 
 import math
+from fractions import Fraction
+from types import SimpleNamespace
 
 import mpmath
 import numpy as np
@@ -8,9 +10,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import learners
 from learners.learning import hope, optimism
 from learners.learning.allowance import Allowances, pool_for
+from learners.learning.run import Run
+from learners.learning.trial import Trial
 from learners.product.tables import Graph, Rules, ints
+from tests.support import adversaries
+from type2 import Q
+from type2.budget import Budget
 
 COLOURS = 3
 
@@ -94,3 +102,50 @@ def test_with_many_visits_the_hope_is_as_tight_as_the_wealth():
     hope.add_luck(hopes, 0, allowance, 2.0, n, nu, 0.0, -np.inf)
     exact = nu - math.sqrt(nu * (nu - 1)) * math.exp(-(2 + allowance.cap) / n)
     assert 1 <= (hopes[0] - 0.5) / (exact - 0.5) <= 1.01
+
+
+@pytest.mark.parametrize("steps", [30, 400])
+@pytest.mark.parametrize("wins", [0, 1])
+def test_steps_that_are_all_alike_rule_out_just_what_they_should(steps, wins):
+    """Another outcome of chance p stays hidden for n - 1 repeats with chance (1 - p)**(n - 1)."""
+    problem = adversaries.rare_jackpot(Fraction(wins))
+    options = {"epsilon": 1e-6, "delta": 0.1, "max_samples": steps, "max_starts": 1}
+    result = learners.learn(problem.objective(), problem.mdp(), **options)
+    hidden = 1 - (0.1 / 4) ** (1 / (steps - 1))
+    assert hidden <= result.upper - result.lower <= 1.1 * hidden
+
+
+def test_a_leak_on_a_long_path_is_paid_for_once():
+    problem, steps = adversaries.leaky_chain(12, Fraction(0)), 12 * 500
+    options = {"epsilon": 1e-6, "delta": 0.1, "max_samples": steps, "max_starts": 1}
+    result = learners.learn(problem.objective(), problem.mdp(), **options)
+    chart, counts = result.experience._chart, result.experience._counts
+    visits = {o.pair: n for o, n in zip(chart.outcomes, counts, strict=True) if o.pair}
+    worst = max(0.99 ** (pair - 1) * (1 - 0.025 ** (1 / (n - 1))) for pair, n in visits.items())
+    assert worst <= result.upper <= 1.5 * worst
+
+
+def test_the_colours_merge_when_a_second_outcome_is_seen(monkeypatch):
+    """The weights of the colours change then, so only their maximum is still a bound."""
+    tighten, calls = optimism.tighten, []
+
+    def spying(evidence, allowance, rules, lower, hopes, *rest):
+        calls.append((allowance.uncounted, np.ptp(hopes.values, axis=2).max(initial=0)))
+        tighten(evidence, allowance, rules, lower, hopes, *rest)
+
+    monkeypatch.setattr(optimism, "tighten", spying)
+    problem = adversaries.leaky_chain(3, Fraction(1, 2000))
+    learners.learn(problem.objective(), problem.mdp(), epsilon=1e-5, seed=0, max_samples=20_000)
+    switch = [alike for alike, _ in calls].index(0)
+    assert calls[switch - 1][1] > 0 == calls[switch][1]
+
+
+def test_the_parts_of_delta_sum_to_no_more(monkeypatch):
+    risks = Run(Q(1), Q(1, 20), None, Budget()).risks
+    assert 0.0499 < sum(math.exp(-risk) for risk in risks) <= 0.05
+
+    monkeypatch.setattr(Trial, "__init__", lambda self, *parts: setattr(self, "bets", parts[-1]))
+    product = SimpleNamespace(rules=SimpleNamespace(low=[0], high=[1]))
+    model = SimpleNamespace(start_estimate=0, likely_choice=[])
+    trials = [Trial.numbered(product, model, j, 0.0) for j in range(1, 200)]
+    assert 0.999 < sum(math.exp(-trial.bets._risk) for trial in trials) <= 1

@@ -1,0 +1,85 @@
+"""A program written against a release keeps working, so its names and signatures only grow.
+
+After adding one, run ``python -m tests.test_public_names > tests/public_names.txt``.
+"""
+
+import inspect
+from pathlib import Path
+
+import typer
+
+import learners
+import objectives
+import type2
+from type2.cli import application
+
+PACKAGES = type2, objectives, learners
+# These have plain names only because other modules use them. The manual does not mention them.
+ENVIRONMENT = {"arrive", "chart", "countable", "fingerprint", "letter", "tail"}
+OMEGA = {
+    "after_jumps",
+    "choosing",
+    "edges",
+    "guards",
+    "jumps",
+    "links",
+    "pairs",
+    "reading",
+    "spelt",
+}
+INTERNAL = {"MDP": ENVIRONMENT, "Simulator": ENVIRONMENT, "OmegaAutomaton": OMEGA}
+ONLY_RETURNED = {"Evaluation", "Experience", "OmegaAutomaton", "Result", "Verdict"}
+
+
+def signature(function):
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # Exceptions have none.
+        return ""
+    return str(inspect.Signature([p.replace(annotation=p.empty) for p in parameters]))
+
+
+def members(cls):
+    """Those that this project defines, and not Gymnasium or Python."""
+    ours = [base for base in cls.__mro__ if base.__module__.split(".")[0] in map(name_of, PACKAGES)]
+    names = {
+        name for base in ours for name in [*vars(base), *vars(base).get("__annotations__", ())]
+    }
+    return sorted(
+        name for name in names if name[0] != "_" and name not in INTERNAL.get(cls.__name__, ())
+    )
+
+
+def name_of(package):
+    return package.__name__
+
+
+def python_names():
+    for package in PACKAGES:
+        for name in sorted(package.__all__):
+            thing, path = getattr(package, name), f"{package.__name__}.{name}"
+            yield path + (signature(thing) if callable(thing) and name not in ONLY_RETURNED else "")
+            cls = type(thing) if thing is type2.limits else thing
+            for member in members(cls) if inspect.isclass(cls) else []:
+                value = getattr(cls, member, None)
+                is_method = callable(value) and inspect.isroutine(value)
+                yield f"{path}.{member}{signature(value) if is_method else ''}"
+
+
+def flags():
+    group = typer.main.get_command(application())
+    for name, command in [("", group), *sorted(group.commands.items())]:
+        for parameter in command.params:
+            yield " ".join(filter(None, ["type2", name, *parameter.opts]))
+
+
+def surface():
+    return [*python_names(), *flags()]
+
+
+def test_the_public_names_and_signatures_are_those_listed():
+    assert surface() == Path(__file__).with_name("public_names.txt").read_text().splitlines()
+
+
+if __name__ == "__main__":
+    print(*surface(), sep="\n")
