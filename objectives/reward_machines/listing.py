@@ -3,11 +3,14 @@
 import bisect
 from typing import Any
 
+import gmpy2
 from gmpy2 import mpq
 
 from objectives.reward_machines.machine import RewardMachine
 from type2 import InvalidInput, Machine, Q, Stream, program
 from type2.errors import brief
+
+_MOST_BITS = 2**22  # Of an exact power. Nothing can interrupt one, and a huge one ends the process.
 
 
 def listing_1(machine: RewardMachine) -> Machine:
@@ -41,4 +44,14 @@ def tail_horizon(gamma: mpq, max_reward: mpq, n: int) -> int:
     limit = 1
     while not enough(limit):
         limit *= 2
+        if limit * gamma.denominator.bit_length() > _MOST_BITS:
+            return _by_logarithms(gamma, max_reward * 2**n / (1 - gamma))
     return bisect.bisect_left(range(limit), True, key=enough)
+
+
+def _by_logarithms(gamma: mpq, ratio: mpq) -> int:
+    """An H with ``gamma**H * ratio <= 1``: the least, but for rounding up at 128 bits."""
+    up, down = (gmpy2.context(precision=128, round=r) for r in (gmpy2.RoundUp, gmpy2.RoundDown))
+    needed = up.log(gmpy2.mpfr(ratio, 128, up))
+    each = down.log1p(gmpy2.mpfr((1 - gamma) / gamma, 128, down))
+    return int(up.rint_ceil(up.div(needed, each)))

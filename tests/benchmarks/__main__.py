@@ -5,6 +5,7 @@ import sys
 
 LEARNING = ["learning", "knowledge", "speed", "workers", "horizons", "peers"]
 BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic", "mungojerrie"]
+BENCHMARKS += ["limits"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

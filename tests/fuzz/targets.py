@@ -4,6 +4,7 @@ import functools
 import hashlib
 import importlib.util
 import json
+from contextlib import suppress
 from fractions import Fraction
 
 import learners
@@ -16,7 +17,18 @@ from type2.rationals import discount_factor, natural, positive
 
 BUDGET = {"timeout": 2, "max_size": 5000}
 FIXTURES = saved.VERSION_1.parent
-_FORMULA_PIECES = [*"FGXUWRMN!&|()", "->", "{0.5}", "{1}", "[1..2]", "<=2", "X[!]", "last", "s>=3"]
+_FORMULA_PIECES = [
+    *"FGXUWRMN!&|()",
+    "->",
+    "{0.5}",
+    "{1}",
+    "{0.999999999999}",
+    "[1..2]",
+    "<=2",
+    "X[!]",
+    "last",
+    "s>=3",
+]
 _AUTOMATA = [
     'HOA: v1 States: 2 Start: 0 Start: 1 AP: 2 "a" "b" Alias: @x 0&!1 /* a /* b */ c */\n'
     "Acceptance: 3 (Fin(0) & Inf(1)) | Inf(!2) --BODY--\n"
@@ -146,7 +158,8 @@ def _environment(name):
 
 def experience(rng, path):
     name, loaded = _loaded(rng, path, "experience", learners.Experience.load)
-    require_experience_of(_environment(name), loaded)
+    with suppress(type2.ProgramError):  # The label is a user's code, and is shown a damaged step.
+        require_experience_of(_environment(name), loaded)
 
 
 def prism(rng, path):

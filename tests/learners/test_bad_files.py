@@ -1,19 +1,15 @@
-"""Any file gives a result or a type2.Error, and no failed save harms the file before it."""
+"""A bad file is refused by name, and no failed save harms the file before it."""
 
-import hashlib
 import json
 import os
-import random
 import subprocess
 import sys
-from contextlib import suppress
 
 import pytest
 
 import type2
 from learners import Experience, Policy
-from learners.results.experience import require_experience_of
-from tests.support import saved
+from tests.fuzz.targets import signed
 from tests.support.saved import VERSION_1
 
 FILES = sorted(VERSION_1.glob("*.json"))
@@ -28,12 +24,6 @@ def path(tmp_path):
 
 def loader(original):
     return (Policy if "policy" in original.name else Experience).load
-
-
-def signed(document):
-    """With the checksum that docs/files.md describes."""
-    text = json.dumps(document["content"], sort_keys=True, separators=(",", ":"))
-    return json.dumps(document | {"sha256": hashlib.sha256(text.encode()).hexdigest()})
 
 
 def changed(original, **content):
@@ -87,58 +77,6 @@ def test_an_editor_may_save_it_again(path, original, encoding):
     path.write_text(text, encoding, newline="\r\n")
     loader(original)(path).save(path)
     assert path.read_text() == original.read_text()
-
-
-@each_file
-def test_changed_bytes_are_refused_or_change_nothing(path, original):
-    rng = random.Random(0)
-    for _ in range(150):
-        content = bytearray(original.read_bytes())
-        at = rng.randrange(len(content))
-        content[at : at + rng.choice([0, 1, 1, 9])] = rng.choice([b"", b"1", rng.randbytes(1)])
-        path.write_bytes(content)
-        try:
-            loader(original)(path).save(path)
-        except type2.InvalidInput:
-            continue
-        assert path.read_text() == original.read_text()
-
-
-def places(node):
-    for key in range(len(node)) if isinstance(node, list) else node:
-        yield node, key
-        if isinstance(node[key], list | dict):
-            yield from places(node[key])
-
-
-ODD = [None, True, -1, 0, 1, 2, 2**63, 10**400, 0.5, float("nan"), "", "9" * 5000, [], [[]], {}]
-ODD += ["tuple", "array", "named", "dict", "mpq", "float16", ["list"], ["int", "9" * 4000]]
-ODD += [["float", "nan"], ["mpq", "1", "0"], ["numpy", "float32", ["float", "1e300"]]]
-
-
-@each_file
-def test_changed_content_with_a_true_checksum_is_refused_or_usable(path, original):
-    rng, loaded = random.Random(0), 0
-    env = saved.ring().mdp() if "mdp" in original.name else saved.corridor()
-    for _ in range(int(os.environ.get("FUZZ_ROUNDS", 300))):
-        document = json.loads(original.read_text())
-        everywhere = list(places(document["content"]))
-        (node, key), (other, other_key) = rng.choices(everywhere, k=2)
-        node[key] = json.loads(json.dumps(rng.choice([other[other_key], *rng.choices(ODD, k=2)])))
-        if rng.random() < 0.15:
-            del node[key]
-        path.write_text(signed(document))
-        with suppress(type2.Error):
-            thing = loader(original)(path)
-            loaded += 1
-            if isinstance(thing, Experience):
-                require_experience_of(env, thing)
-                continue
-            memory = thing.initial_memory
-            for state in None, 0, 1, "start", "home", True:
-                thing.action(memory, state)
-                memory = thing.next_memory(memory, state, "a" if original == POLICY else 1)
-    assert loaded
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It uses signals and locks of Unix.")

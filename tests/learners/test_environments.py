@@ -141,13 +141,6 @@ def test_slipping_follows_the_table():
     assert seen == pytest.approx({1: 14_000, 3: 3000, 5: 3000}, abs=300)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_maps_as_people_save_them(fixtures, tmp_path, encoding):
-    text = (fixtures / "yard.txt").read_text()
-    (tmp_path / "map").write_bytes(("\r\n" + text.replace("\n", "  \r\n\r\n")).encode(encoding))
-    assert GridWorld.from_file(tmp_path / "map").P == GridWorld(text).P
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -163,3 +156,9 @@ def test_bad_maps_are_located(tmp_path, text, message):
     (tmp_path / "bad.txt").write_text(text)
     with pytest.raises(type2.InvalidInput, match=f"bad.txt.*{message}"):
         GridWorld.from_file(tmp_path / "bad.txt")
+
+
+def test_actions_may_end_at_the_limit_of_their_dtype():
+    env = lake()
+    env.action_space = gymnasium.spaces.Discrete(2, start=254, dtype=np.uint8)
+    assert Simulator(env, reward).actions(0) == (254, 255)

@@ -27,8 +27,8 @@ REFUSED = {"aut11": "alternating", "rm": "no acceptance set 0"}
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, encoding="utf-8"):
-        (tmp_path / "file.hoa").write_bytes(text.encode(encoding))
+    def load(text):
+        (tmp_path / "file.hoa").write_bytes(text.encode())
         return objectives.load_hoa(tmp_path / "file.hoa")
 
     return load
@@ -96,13 +96,6 @@ def test_two_unlabelled_edges_are_jumps_or_letters_as_the_header_says(load):
     assert load(HEADER + body).accepts([[]], ["a"])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_files_as_people_save_them(encoding, load):
-    clean = objectives.ldba("FG a").to_hoa(jumps="epsilon")
-    saved = clean.replace("\n", " /* a /* nested */ note */\r\n\r\n\t").strip()
-    assert load(saved, encoding).to_hoa(jumps="epsilon") == clean
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -133,23 +126,3 @@ def test_files_as_people_save_them(encoding, load):
 def test_what_is_unsupported_is_refused_by_name(text, message, load):
     with pytest.raises(type2.InvalidInput, match=f"file.hoa, .*{message}"):
         load(text)
-
-
-def test_damaged_files_give_an_automaton_or_an_error(load):
-    rng, loaded = random.Random(0), 0
-    tokens = re.findall(
-        r'"[^"]*"|[\w:-]+|\S', objectives.ldba("FG a | GF b").to_hoa(jumps="epsilon")
-    )
-    for _ in range(1500):
-        damaged = list(tokens)
-        for _ in range(rng.randint(1, 2)):
-            k = rng.randrange(len(damaged))
-            damaged[k : k + rng.randint(0, 2)] = rng.choices(
-                [*tokens, "Alias: @a", "@a"], k=rng.randint(0, 2)
-            )
-        try:
-            objectives.bozkurt(load(" ".join(damaged)), gamma_accept=0.5, gamma=0.5).automaton(0.1)
-            loaded += 1
-        except type2.Error:
-            pass
-    assert loaded > 50

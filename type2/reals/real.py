@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from gmpy2 import mpq, mpz
 
-from type2.errors import InvalidInput, Undecidable
+from type2.errors import BudgetExceeded, InvalidInput, Undecidable, brief
 from type2.rationals import Q, bits_for, is_number, natural, positive, two_to
 from type2.reals.expression import MAX_PRECISION, Node, Rational, approximate
 from type2.reals.intervals import Arithmetic, Interval
@@ -126,9 +126,15 @@ class Real:
         n = natural("n", n)
         if self._exact is not None:
             return self._exact
+        max_precision = natural("max_precision", max_precision)
+        if n > 4 * max(max_precision, MAX_PRECISION):  # GMP ends the process if memory runs out.
+            raise BudgetExceeded(
+                f"n is {brief(n)}, and may be at most 4 times max_precision. Ask for fewer bits, "
+                "or raise max_precision in approx()."
+            )
         if self._sequence is not None:
             return self._sequence(n)
-        return approximate(self._node, n, natural("max_precision", max_precision))
+        return approximate(self._node, n, max_precision)
 
     def __iter__(self) -> Iterator[mpq]:
         return map(self.approx, itertools.count())

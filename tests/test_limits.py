@@ -1,0 +1,187 @@
+"""Past each limit, the refusal names the option that raises it, and raising it works."""
+
+import dataclasses
+import sys
+from contextlib import suppress
+
+import pytest
+from typer.testing import CliRunner
+
+import learners
+import objectives
+import type2
+from objectives.reward_machines.listing import tail_horizon
+from tests.benchmarks import limits as inputs
+from type2 import Q, Real, limits
+from type2.cli import application
+
+
+@pytest.fixture(autouse=True)
+def restored():
+    before, stack = dataclasses.asdict(limits), sys.getrecursionlimit()
+    sys.setrecursionlimit(1000)  # Python's default, which plugins may have raised.
+    yield
+    for name, value in before.items():
+        setattr(limits, name, value)
+    sys.setrecursionlimit(stack)
+
+
+# An input, its size, and the limit that just admits it. The benchmark tries the defaults.
+CASES = [
+    ("file_bytes", inputs.machine_bytes, 500),
+    ("file_bytes", inputs.hoa_bytes, 500),
+    ("formula_characters", inputs.formula_characters, 500),
+    ("nesting", inputs.nesting, 101),
+    ("propositions", inputs.propositions, 201),
+    ("hoa_states", inputs.hoa_states, 50),
+    ("rabin_pairs", inputs.rabin_pairs, 9),
+    ("letters", inputs.letters, 50),
+    ("map_cells", inputs.map_cells, 100),
+    ("product_states", inputs.product_states, 500),
+]
+
+
+def test_every_limit_has_a_case():
+    assert {name for name, _, _ in CASES} == dataclasses.asdict(limits).keys()
+
+
+@pytest.mark.parametrize(("name", "case", "size"), CASES)
+def test_a_limit_is_exact_and_can_be_raised(name, case, size, tmp_path):
+    work = case(size, tmp_path)
+    setattr(limits, name, size - 1)
+    with pytest.raises(type2.Error, match=f"type2.limits.{name} .*--limit {name}=N"):
+        work()
+    setattr(limits, name, size)
+    work()
+
+
+@pytest.mark.parametrize(
+    ("name", "enough", "work"),
+    [
+        ("letters", 8, lambda: type2.subsets("a", "b", "c")),
+        ("formula_characters", 450, lambda: objectives.spectrl("achieve a", horizon=1)),
+        ("nesting", 3, lambda: objectives.spectrl("achieve !!a", horizon=1)),
+    ],
+)
+def test_the_same_limits_hold_elsewhere(name, enough, work):
+    setattr(limits, name, enough - 1)
+    with pytest.raises(type2.InvalidInput, match=f"limits.{name}"):
+        work()
+    setattr(limits, name, enough)
+    work()
+
+
+LOGICS = {
+    "ldba": objectives.ldba,
+    "ltl": objectives.ltl,
+    "ltlf": lambda text: objectives.ltlf(text, horizon=2),
+    "gltl": objectives.gltl,
+    "discounted_ltl": lambda text: objectives.discounted_ltl(text, gamma=0.5),
+}
+
+
+@pytest.mark.parametrize("depth", [100, 1000])
+@pytest.mark.parametrize("logic", LOGICS)
+@pytest.mark.parametrize("layers", [["!", "!"], ["a & (", "b | ("], ["b -> (", "b -> ("]])
+def test_the_deepest_formula_fits_the_stack(depth, logic, layers):
+    limits.nesting = depth
+    text = "".join(layers) * (depth // 2) + "a"
+    made = LOGICS[logic](text + ")" * text.count("("))
+    if logic == "ldba":
+        assert made.accepts([], ["a"])
+    else:
+        assert made.automaton(0.1).value([], ["a"]) == 1
+
+
+def test_the_deepest_task_and_the_most_names_fit_the_stack():
+    limits.propositions = 2000
+    assert "1999" in inputs.propositions(2000, None)()
+    limits.nesting = 1000
+    f = objectives.spectrl("achieve " + "!" * 998 + "a", horizon=1)
+    assert f.automaton(1).value([], ["a"]) == 1
+
+
+@pytest.mark.parametrize("make", [objectives.ldba, objectives.bounded_ltl, LOGICS["ltlf"]])
+def test_a_wide_formula_names_the_limit_that_deepens_the_stack(make):
+    text = " | ".join(f"F[{k}..{k}] a" for k in range(1, 1500)) + " xor b"
+    with pytest.raises(type2.InvalidInput, match=r"limits\.nesting"):
+        make(text).automaton(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("nesting", 1001, "at most 1,000"),
+        ("propositions", 2001, "at most 2,000"),
+        ("letters", 0, "1 or more"),
+        ("letters", "many", "not a finite number"),
+        ("leters", 5, "no limit 'leters'"),
+    ],
+)
+def test_a_bad_limit_is_refused_and_changes_nothing(name, value, message):
+    before = dataclasses.asdict(limits)
+    with pytest.raises(type2.InvalidInput, match=message):
+        setattr(limits, name, value)
+    done = CliRunner().invoke(application(), ["--limit", f"{name}={value}", "ldba", "a"])
+    assert (done.exit_code, message in done.stderr) == (2, True)
+    assert dataclasses.asdict(limits) == before
+
+
+def test_the_command_line_raises_limits():
+    command = ["ldba", "!" * 400 + "a"]
+    refused = CliRunner().invoke(application(), command)
+    assert (refused.exit_code, "--limit nesting=N" in refused.stderr) == (2, True)
+    raised = ["--limit", "nesting=400", "--limit", "letters=1e6"]
+    assert CliRunner().invoke(application(), raised + command).exit_code == 0
+    assert limits.letters == 10**6
+
+
+def nearly_singular(**options):
+    return (1 / (type2.sqrt(Real(2) + Q(1, 2**300)) - type2.sqrt(2))).approx(0, **options)
+
+
+def tiny_epsilon(**options):
+    return type2.modulus(
+        objectives.listing_1(objectives.fire_and_goal(gamma=0.5)), 1e-60, **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("option", "work"),
+    [
+        ("max_size", lambda **o: objectives.finite_horizon_reward(horizon=99).automaton(1, **o)),
+        ("max_size", lambda **o: objectives.ldba("X[200] a", **o)),
+        ("max_size", tiny_epsilon),
+        ("max_precision", nearly_singular),
+    ],
+)
+def test_a_budget_names_its_option(option, work):
+    with pytest.raises(type2.BudgetExceeded, match=f"raise {option}"):
+        work(**{option: 100})
+    assert work(**{option: 100_000})
+
+
+def test_a_huge_precision_is_refused_at_once():
+    with pytest.raises(type2.BudgetExceeded, match="raise max_precision"):
+        type2.pi.approx(10**12)
+
+
+def test_a_tiny_epsilon_gives_a_wider_interval():
+    mdp = learners.MDP({0: {"a": [(1, 0)]}}, start=0, label=lambda t: 1)
+    result = learners.plan(
+        objectives.discounted_reward(gamma=0.9), mdp, epsilon="1e-9999", timeout=2
+    )
+    assert result.lower <= 10 <= result.upper
+
+
+@pytest.mark.parametrize("make", [objectives.gltl, objectives.discounted_ltl])
+def test_a_discount_near_1_runs_out_of_budget_and_not_of_memory(make):
+    with suppress(type2.BudgetExceeded):
+        assert make("F{0.999999999999} a").automaton(0.1, max_size=1000).value([], ["a"]) > 0.9
+
+
+def test_a_long_horizon_is_still_the_least_that_suffices():
+    gamma = Q("0.99999")
+    horizon = tail_horizon(gamma, Q(1), 3)
+    before = 8 * gamma ** (horizon - 1)
+    assert before * gamma <= 1 - gamma < before
