@@ -39,7 +39,12 @@ def letter_positions(chart: Chart, alphabet: Alphabet) -> list[int]:
     return [len(alphabet) if outcome.pair == RESET else next(steps) for outcome in chart.outcomes]
 
 
-def unseen_names(alphabet: Alphabet, produced: Iterable[Hashable]) -> list[str]:
+def unseen_names(
+    alphabet: Alphabet,
+    produced: Iterable[Hashable],
+    *,
+    remedy: str = "If that is a surprise, check the spelling.",
+) -> list[str]:
     """A note on the names that the objective mentions and the label never gave, if any."""
     letters = set(produced)
     if alphabet.propositions is None or not letters:
@@ -47,7 +52,6 @@ def unseen_names(alphabet: Alphabet, produced: Iterable[Hashable]) -> list[str]:
     unseen = alphabet.propositions.difference(*map(alphabet.canonical, letters))
     if not unseen:
         return []
-    remedy = "Check the spelling."
     for word in (operator + name for name in sorted(unseen) for operator in "FGX"):
         if any(x == word or (isinstance(x, frozenset | tuple) and word in x) for x in letters):
             remedy = f'A formula reads {word} as {word[0]} {word[1:]}: write "{word}", in quotes.'

@@ -175,7 +175,7 @@ def _action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] |
     if isinstance(actions, Mapping):
         return actions.__getitem__
     if actions is None and isinstance(space, spaces.Discrete):
-        actions = range(int(space.start), int(space.start + space.n))
+        actions = range(int(space.start), int(space.start) + int(space.n))
     if actions is None:  # A policy that is only evaluated needs no list.
         return None
     if not isinstance(actions, Iterable):

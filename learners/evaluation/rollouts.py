@@ -58,6 +58,8 @@ class Rollouts:
                 raise
             reason = f"The budget timeout={budget.timeout:g} s ran out. Raise it, or epsilon."
         automaton = self._automaton
+        remedy = "The policy may simply avoid such steps; if not, check the spelling."
+        unseen = unseen_names(automaton.alphabet, self._positions, remedy=remedy)
         return Evaluation(
             lower=min(self._bounds) - automaton.error,
             upper=max(self._bounds) + automaton.error,
@@ -72,7 +74,7 @@ class Rollouts:
                 TAIL_ASSUMPTION,
                 *automaton.assumptions,
             ),
-            notes=(*unseen_names(automaton.alphabet, self._positions), *self._tails.notes),
+            notes=(*unseen, *self._tails.notes),
         )
 
     @property

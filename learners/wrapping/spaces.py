@@ -111,7 +111,7 @@ def thaw(space: Space[Any], state: Any) -> Any:
         parts = state if isinstance(state, Mapping) else dict(state)
         return {key: thaw(part, parts[key]) for key, part in space.spaces.items()}
     if isinstance(space, spaces.Discrete) and state not in range(
-        space.start, space.start + space.n
+        int(space.start), int(space.start) + int(space.n)
     ):
         raise ValueError("It is out of range.")
     return state

@@ -59,6 +59,14 @@ def test_rollouts_cover_the_value_and_close():
     assert misses <= 3
 
 
+def test_a_name_that_the_policy_avoids_is_not_taken_for_a_typo():
+    world = learners.GridWorld("fAg", legend={"f": "fire", "g": "goal"})
+    f, right = objectives.fire_and_goal(gamma=0.9), Policy.from_function(lambda state: 1)
+    (note,) = evaluate(right, f, Simulator(world, world.label), epsilon=0.5, seed=0).notes
+    assert "never produced 'fire'" in note
+    assert "may simply avoid" in note
+
+
 def test_a_rare_prize_is_allowed_for():
     env = Scripted(lambda env, _: (1, int(env.np_random.random() < 0.01), True))
     f = objectives.finite_horizon_reward(horizon=1)
