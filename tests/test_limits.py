@@ -108,6 +108,21 @@ def test_a_wide_formula_names_the_limit_that_deepens_the_stack(make):
         make(text).automaton(1)
 
 
+@pytest.mark.parametrize("make", [objectives.bounded_ltl, LOGICS["ltlf"]])
+def test_a_formula_that_unfolds_exponentially_is_refused(make):
+    text = " & ".join(f"F[{k}..{k}] a" for k in range(1, 23))
+    text += "".join(f" | F[{k}..{k}] a & F[{k + 11}..{k + 11}] a" for k in range(1, 12))
+    limits.formula_characters = 1000
+    with pytest.raises(type2.BudgetExceeded, match=r"limits\.formula_characters"):
+        make(text)
+    limits.formula_characters = 100_000
+    make(text)
+
+
+def test_a_chain_of_xor_is_not_expanded():
+    assert LOGICS["ltlf"](" xor ".join("a" * 99)).automaton(1).value([], ["a"]) == 1
+
+
 @pytest.mark.parametrize(
     ("name", "value", "message"),
     [

@@ -1,15 +1,14 @@
 """What every saved file has in common: JSON with a kind, a version and a checksum."""
 
-import gc
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from learners.results.atomic import write_atomically
 from type2 import InvalidInput
+from type2.collector import no_collection
 from type2.errors import brief
 from type2.rationals import natural
 from type2.text import read_verbatim
@@ -28,26 +27,14 @@ class Malformed(Exception):
     """A part of a file is not as the format says. The message names the part."""
 
 
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Millions of new lists, none in a cycle, would keep the collector busy for nothing."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_no_collection()
+@no_collection()
 def write(path: FilePath, kind: str, content: Callable[[], dict[str, Any]]) -> None:
     text = _canonical(content())
     head = f'"format":"type2","kind":"{kind}","version":{VERSION},"sha256":"{_digest(text)}"'
     write_atomically(path, f'{{{head},\n"content":{text}}}\n'.encode("ascii"))
 
 
-@_no_collection()
+@no_collection()
 def read(path: FilePath, kind: str, max_bytes: Any, build: Callable[[Any], T]) -> T:
     """``build(content)``, which raises Malformed or InvalidInput at whatever is wrong."""
     limit = natural("max_bytes", max_bytes, least=1)

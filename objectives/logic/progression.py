@@ -13,9 +13,9 @@ from typing import TypeVar
 from objectives.logic.diagrams import FALSE, TRUE, Diagrams
 from objectives.logic.normal_form import Formula, Formulas
 from objectives.logic.syntax import Window
-from type2 import InvalidInput
+from type2 import BudgetExceeded, InvalidInput
 from type2.budget import Budget
-from type2.sizes import to_raise
+from type2.sizes import limits, to_raise
 
 T = TypeVar("T")
 
@@ -41,6 +41,21 @@ class Progression:
         }
         self._tidy = functools.cache(self._tidied)
         self.successors = functools.cache(self._successors)
+
+    def start(self, f: Formula) -> int:
+        """``residue(f)``, for a caller without a budget: it may be exponentially large."""
+        self.diagrams.budget = Budget(None, most := 2 * limits.formula_characters)
+        try:
+            return self.residue(f)
+        except RecursionError:
+            raise too_deep("reading the formula") from None
+        except BudgetExceeded:
+            raise BudgetExceeded(
+                f"The formula unfolds into more than {most:,} cases, twice the limit on its "
+                f"characters. Use fewer different bounds. {to_raise('formula_characters')}"
+            ) from None
+        finally:
+            self.diagrams.budget = None
 
     def parts(self, residue: int) -> list[Formula]:
         return [self._formulas[variable] for variable in self.diagrams.support(residue)]

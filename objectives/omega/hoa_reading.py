@@ -14,6 +14,7 @@ from objectives.omega.hoa_syntax import Acceptance, parse, refusal, unquoted
 from objectives.omega.hoa_writing import EPSILON, PLAIN_EPSILON
 from type2 import InvalidInput
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
+from type2.collector import no_collection
 from type2.errors import brief, excerpt
 from type2.sizes import limits, to_raise
 from type2.text import NOT_UTF_8, UNREADABLE, read_text
@@ -21,6 +22,7 @@ from type2.text import NOT_UTF_8, UNREADABLE, read_text
 _ONCE = ("HOA:", "States:", "AP:", "Acceptance:")
 
 
+@no_collection()
 def load_hoa(
     path: str | os.PathLike[str], *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE
 ) -> OmegaAutomaton:

@@ -9,6 +9,7 @@ import lark
 from objectives.reward_machines.guards import Guard
 from objectives.reward_machines.machine import RewardMachine
 from type2 import InvalidInput, Q
+from type2.collector import no_collection
 from type2.errors import brief
 from type2.text import NOT_UTF_8, UNREADABLE, read_text, unexpected
 
@@ -30,6 +31,7 @@ _LAYOUT = (
 )
 
 
+@no_collection()
 def load_reward_machine(path: str | os.PathLike[str], *, gamma: Any) -> RewardMachine:
     """The reward machine in a text file. The file holds no discount, so give ``gamma``."""
     text = read_text(path)

@@ -36,7 +36,7 @@ def bounded_ltl(formula: Written) -> Machine:
             raise too_deep(f"reading {brief(formula)}") from None
         return following == TRUE, following not in (TRUE, FALSE), following
 
-    start = progression.residue(progression.formulas.read(syntax))
+    start = progression.start(progression.formulas.read(syntax))
     return named_recurrence(
         f"bounded_ltl({title(formula)})", step, subsets(*sorted(syntax.names)), start
     )

@@ -1,6 +1,7 @@
 """LTLf, the logic of finite traces, and the restraining bolts of De Giacomo et al."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from gmpy2 import mpq
 from objectives.building import discounted_by, named_recurrence
 from objectives.logic.diagrams import FALSE, TRUE
 from objectives.logic.normal_form import Formula
-from objectives.logic.progression import Progression
+from objectives.logic.progression import Progression, too_deep
 from objectives.logic.syntax import Syntax, Written, parse, title, without_discounts
 from objectives.omega.automaton import Letter
 from type2 import InvalidInput, Machine, subsets
@@ -70,11 +71,14 @@ class _Monitor:
         self.names = syntax.names
         self._progression = Progression(self.names, None, finite=True)
         normal = self._progression.formulas.read(syntax, strong_next=_is_strong(syntax, plain_next))
-        self.start, self.accepts_empty = self._progression.residue(normal), _holds_on_empty(normal)
+        self.start, self.accepts_empty = self._progression.start(normal), _holds_on_empty(normal)
 
     def step(self, residue: int, letter: Letter) -> tuple[bool, int]:
         """Whether a trace that ends with this letter is accepted, and the next state."""
-        ending, going_on = self._progression.by_ending(self._progression.after(residue, letter))
+        try:
+            ending, going_on = self._progression.by_ending(self._progression.after(residue, letter))
+        except RecursionError:
+            raise too_deep("reading the formula") from None
         return ending == TRUE, going_on
 
 
@@ -98,8 +102,13 @@ def _is_strong(syntax: Syntax, plain_next: str | None) -> bool:
     return "WEAK_X" in parts
 
 
-def _holds_on_empty(f: Formula) -> bool:
+def _holds_on_empty(formula: Formula) -> bool:
     """No name holds there, nothing happens eventually or next, and everything holds always."""
-    if f.operator in ("and", "or"):
-        return (all if f.operator == "and" else any)(map(_holds_on_empty, f.operands))
-    return not f.detail if f.operator == "X" else f.operator in ("not", "R")
+
+    @functools.cache  # Each xor uses its operands twice.
+    def holds(f: Formula) -> bool:
+        if f.operator in ("and", "or"):
+            return (all if f.operator == "and" else any)(map(holds, f.operands))
+        return not f.detail if f.operator == "X" else f.operator in ("not", "R")
+
+    return holds(formula)

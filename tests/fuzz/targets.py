@@ -65,6 +65,8 @@ def _formula(rng, suffixes, unary, binary, depth=3):
 def _logic(use, suffixes, unary="! F G X", binary="& | -> <-> xor U R W M"):
     def target(rng, path):
         valid = _formula(rng, suffixes, unary.split(), binary.split())
+        if rng.random() < 0.15:
+            valid = "".join(rng.choices([*_FORMULA_PIECES, *"ab  "], k=rng.randint(1, 7)))
         use(_kept(path, damage.text(rng, valid, _FORMULA_PIECES)))
 
     return target

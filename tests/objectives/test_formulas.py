@@ -1,7 +1,5 @@
 """The grammar."""
 
-import random
-
 import pytest
 
 import objectives
@@ -62,25 +60,6 @@ def test_spellings_and_precedence(written, meant):
 def test_errors_point_at_the_column(formula, message):
     with pytest.raises(type2.InvalidInput, match=message):
         objectives.ldba(formula)
-
-
-def test_any_text_gives_an_objective_or_an_error():
-    rng, built = random.Random(0), 0
-    pieces = [*"FGXUWRMab!&|()  ", "->", "{0.5}", "[1..2]", "<=2", "X[!]", "1", '"', "WX ", "last"]
-    makers = [
-        objectives.ltl,
-        objectives.bounded_ltl,
-        lambda text: objectives.gltl(text, mu=0.5),
-        lambda text: objectives.discounted_ltl(text, gamma=0.5),
-        lambda text: objectives.ltlf(text, horizon=2, plain_next="weak"),
-    ]
-    for _ in range(4000):
-        try:
-            rng.choice(makers)("".join(rng.choices(pieces, k=rng.randint(1, 7)))).automaton(0.1)
-            built += 1
-        except type2.Error:
-            pass
-    assert built > 50
 
 
 def test_every_formula_file_of_the_corpus_parses(corpus):
