@@ -52,7 +52,7 @@ class CertifiedLearner:
         checkpoints: Checkpoints | None,
     ) -> None:
         self._product, self._sampler, self._run = product, sampler, run
-        self._crew = HiredCrew(sampler, hire) if hire else Crew(sampler)
+        self._crew = HiredCrew(sampler, hire, run.budget) if hire else Crew(sampler)
         self._checkpoints, self._terms = checkpoints, _terms(product, known, run)
         self._model = Model(product, sampler, known, run.risks)
         self._explorer = Explorer(product, self._crew, self._model, known)
@@ -92,9 +92,12 @@ class CertifiedLearner:
         blamed = self._model.blame_for_upper()
         if self._trial:
             blamed += self._trial.blame()
+        rolling = self._rollouts_pay(blamed.sum())
         try:
-            walked = self._roll_out() if self._rollouts_pay(blamed.sum()) else self._explore(blamed)
+            walked = self._roll_out() if rolling else self._explore(blamed)
         except Halted as halt:
+            if rolling:  # It has lost returns, and more likely those of long episodes.
+                self._trial = None
             self._run.halted = self._run.halted or str(halt)
             self._run.samples = int(self._sampler.visits()[1:].sum()) - self._earlier_steps
             return 0

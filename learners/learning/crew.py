@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import random
 import threading
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
+
+import numpy as np
 
 from learners.environments.chart import Chart
 from learners.environments.environment import Environment
@@ -16,6 +20,7 @@ from learners.learning.walk import Pace
 from learners.results.experience import Experience
 from type2 import Error, InvalidInput
 from type2.alphabets import Alphabet
+from type2.budget import Budget
 
 Report = TypeVar("Report", covariant=True)
 
@@ -63,6 +68,7 @@ class _Batch:
     """All that decides some draws, so that running it again repeats them."""
 
     run_id: str
+    process: int
     factory: Callable[[], Environment]
     fingerprint: Any
     set_state: Any
@@ -81,6 +87,9 @@ def _run_batch(batch: _Batch, pace: Pace, seed: int) -> tuple[Any, Findings]:
                 "makes the same each time, and install the same packages on every machine."
             )
         _kept.env, _kept.run_id = env, batch.run_id
+    if os.getpid() != batch.process:  # Forked workers inherit one state of the global generators.
+        random.seed(seed)
+        np.random.seed(np.random.SeedSequence(seed, spawn_key=(2**32,)).generate_state(4))
     blank = Experience(batch.chart, (0,) * len(batch.chart.outcomes), None, 0, 0)
     sampler = Sampler(_kept.env, batch.alphabet, seed, blank, batch.set_state)
     report = batch.errand.run(sampler, pace, batch.crew_size)
@@ -92,8 +101,9 @@ class HiredCrew(Crew):
 
     goes_on = False
 
-    def __init__(self, sampler: Sampler, hire: Hire) -> None:
+    def __init__(self, sampler: Sampler, hire: Hire, budget: Budget) -> None:
         super().__init__(sampler)
+        self._budget = budget
         self._hire, self._run_id, self._fingerprint = (
             hire,
             uuid.uuid4().hex,
@@ -109,8 +119,8 @@ class HiredCrew(Crew):
         chart = sampler.chart.copy()
         chart.examples = [None] * len(chart.examples)  # Workers need none.
         batch = _Batch(
-            self._run_id, hire.factory, self._fingerprint, hire.set_state, sampler.alphabet,
-            chart, errand, size,
+            self._run_id, os.getpid(), hire.factory, self._fingerprint, hire.set_state,
+            sampler.alphabet, chart, errand, size,
         )  # fmt: skip
         usual = max(pace.usual // size, _LEAST_BATCH, 2 * len(chart.states))
         # A worker cannot pause a rollout, so it may go on for longer.
@@ -159,4 +169,6 @@ class HiredCrew(Crew):
             except TimeoutError:
                 if future.done():
                     return future.result()
+            if (timeout := self._budget.timeout) and self._budget.seconds_left < -timeout / 10 - 1:
+                raise Halted(f"The budget timeout={timeout:g} s ran out while waiting for workers.")
         raise Halted

@@ -140,11 +140,17 @@ def _environment(env: Any, executor: Any) -> Environment:
             "with no arguments that makes the Simulator."
         )
     try:
-        made = env()
+        made, again = env(), env()
     except Error:
         raise
     except Exception as error:
         raise raised("The environment's factory", error, "when called with no arguments") from error
+    worlds = [getattr(getattr(one, "env", None), "unwrapped", None) for one in (made, again)]
+    if worlds[0] is not None and worlds[0] is worlds[1]:
+        raise InvalidInput(
+            "The factory gives the same Gymnasium environment each time, so workers would step on "
+            "each other. Make the environment inside the function."
+        )
     return require_environment(made)
 
 
@@ -204,5 +210,9 @@ def _assumptions(env: Environment, experience: Experience | None, executor: Any)
             "delta and stated knowledge were not tailored to its counts."
         )
     if experience is not None or executor is not None:
-        assumptions.append("If any steps were lost, that did not depend on how they turned out.")
+        assumptions += [
+            "The seed of `reset` decides the environment's draws, or else they are independent "
+            "across workers and runs.",
+            "If any steps were lost, that did not depend on how they turned out.",
+        ]
     return assumptions

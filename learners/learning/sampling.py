@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.environments.chart import Chart, Outcome, Transition
+from learners.environments.chart import Chart, Outcome, Transition, freeze
 from learners.environments.environment import Environment
 from learners.environments.letters import letter_positions
 from learners.environments.mdp import MDP
@@ -14,7 +14,9 @@ from learners.environments.simulator import Simulator
 from learners.learning.sources import BlackBox, Table, Track
 from learners.product.tables import Floats, Graph, Ints, Product, ints
 from learners.results.experience import Experience
+from type2 import InvalidInput
 from type2.alphabets import Alphabet
+from type2.errors import brief
 
 
 class Findings(NamedTuple):
@@ -92,6 +94,11 @@ class Sampler:
             else:
                 states.append(chart.final_state(state, tail))
             pairs += chart.pairs(states[-1])
+            if freeze(actions) != freeze([chart.actions[p] for p in chart.pairs(states[-1])]):
+                raise InvalidInput(
+                    f"Two workers list the actions of state {brief(state)} differently. Give "
+                    "actions= in one order everywhere: as a list, and not as a set."
+                )
         require_room(self.env, chart)
         numbers = list(range(len(given.outcomes)))
         for (pair, state, letter), example in findings.outcomes:

@@ -179,3 +179,13 @@ def test_bad_policies_are_explained(policy, message):
     f, mdp = objectives.reach(gamma=0.5), MDP.from_gymnasium(lake(), reward)
     with pytest.raises(type2.Error, match=message):
         evaluate(policy, f, mdp, epsilon=0.1, max_size=5000)
+
+
+@pytest.mark.parametrize("pays", [0, 1])
+def test_each_side_leaves_room_for_an_outcome_that_half_of_delta_could_hide(pays):
+    env = Simulator(Scripted(lambda env, action: (1, pays, True)), reward)
+    found = evaluate(
+        FIRST, objectives.reach(gamma=0.5), env, epsilon=1e-4, delta=0.5, max_samples=2000
+    )
+    hidden = 1 - 0.25 ** (1 / 2000)
+    assert hidden <= found.upper - found.lower <= 1.5 * hidden

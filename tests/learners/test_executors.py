@@ -2,9 +2,11 @@
 
 import multiprocessing
 import os
+import random
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from gymnasium.wrappers import TimeLimit
 
@@ -12,7 +14,7 @@ import objectives
 import type2
 from learners import Simulator, learn
 from tests.support import oracles
-from tests.support.envs import black_box, lake, reward
+from tests.support.envs import Scripted, black_box, lake, reward
 
 REACH = objectives.reach(gamma=0.9)
 OPTIMUM = 0.068891
@@ -35,6 +37,14 @@ class Inline(Executor):
         answers = [function(*arguments) for _ in range(1 + (fate == "twice"))]
         future.set_exception(OSError("lost")) if fate == "lost" else future.set_result(answers[-1])
         return future
+
+
+class Apart(Executor):
+    """Runs each job in a thread of its own, and so with an environment of its own."""
+
+    def submit(self, *job):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(*job)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +107,43 @@ def test_the_bounds_hold_and_every_step_is_counted_once(seed):
     assert result.samples == limit if "max_samples" in result.reason else result.samples <= limit
 
 
+def make_careless():
+    """Its start is a long random number from the global generators."""
+
+    env = Scripted(
+        lambda env, action: (0, 0, False),
+        start=lambda env: int(np.random.randint(2**30)) + random.getrandbits(30),
+        states=2**31,
+        actions=1,
+    )
+    return Simulator(env, reward)
+
+
+def test_forked_workers_do_not_replay_the_global_generators(monkeypatch):
+    class Forking(Executor):
+        def submit(self, *job):
+            np.random.seed(0)
+            random.seed(0)
+            with monkeypatch.context() as patch:
+                patch.setattr(os, "getpid", lambda: -1)
+                return Inline().submit(*job)
+
+    result = learn(REACH, make_careless, executor=Forking(), max_samples=200, **OPTIONS)
+    counts = zip(result.experience._chart.outcomes, result.experience._counts, strict=True)
+    starts = [count for outcome, count in counts if outcome.pair == 0]
+    assert len(starts) > 1 == max(starts)
+
+
+def test_a_timeout_ends_the_wait_for_workers_that_never_come():
+    class Idle(Executor):
+        def submit(self, *job):
+            return Future()
+
+    learn(REACH, make_lake(), epsilon=0.5, max_samples=1)  # Loads the kernels.
+    result = learn(REACH, make_lake, executor=Idle(), timeout=1, **OPTIONS)
+    assert ("timeout" in result.reason, result.samples) == (True, 0)
+
+
 def test_the_factory_may_make_an_mdp():
     problem = oracles.horizon_three()
     result = learn(problem.objective(), problem.mdp, executor=Inline(), epsilon=0.3, seed=0)
@@ -134,9 +181,15 @@ def test_mistakes_are_explained():
         with pytest.raises(type2.Error, match=message):
             learn(REACH, env, **OPTIONS | {"executor": Inline()} | options)
 
-    slippery = iter([True, False])
+    slippery = iter([True, True, False])
+    shared = lake()
     refused("its own environment", make_lake())
     refused("concurrent.futures", executor=2)
+    refused("inside the function", lambda: Simulator(shared, reward))
+    orders = iter([[0, 1], [0, 1], [0, 1], [1, 0]])
+    refused(
+        "in one order", lambda: Simulator(lake(), reward, actions=next(orders)), executor=Apart()
+    )
     refused("workers", workers=0)
     refused("factory raised", lambda: 1 / 0)
     refused("has no label", lake)

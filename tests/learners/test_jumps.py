@@ -3,11 +3,16 @@
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import learners
 import objectives
 import type2
+from learners.product.jumps import after_jump
+from learners.product.tables import Rules
 from tests.objectives.test_ldba import corpus_formulas
 from tests.support import logic, oracles
 from tests.support.catalogue import GAMMA, HALF, random_automaton, short_episodes
@@ -182,3 +187,11 @@ def test_both_methods_find_one_modulus():
     for f in online("FG a", 0.5, 0.25), objectives.gltl("G{0.5} F{0.25} a"):
         for epsilon in 0.5, 0.1:
             assert type2.modulus(f, epsilon) == type2.modulus(f, epsilon, method="enumerate") > 0
+
+
+@given(st.fractions(-1, 1), st.fractions(0, 1), st.floats(-1, 1))
+def test_a_jump_is_rounded_outward(reward, discount, value):
+    jump = np.array([float(reward)]), np.array([float(discount)]), np.array([0])
+    rules = Rules(*[np.zeros(0)] * 5, 1.0, np.array([0, 1]), *jump)
+    low, high = (after_jump(rules, np.array([[value]]), 0, 0, sign) for sign in (-1.0, 1.0))
+    assert Fraction(low) <= reward + discount * Fraction(value) <= Fraction(high)
