@@ -176,9 +176,43 @@ def test_a_budget_names_its_option(option, work):
     assert work(**{option: 100_000})
 
 
-def test_a_huge_precision_is_refused_at_once():
-    with pytest.raises(type2.BudgetExceeded, match="raise max_precision"):
-        type2.pi.approx(10**12)
+REACH, AT_ONCE = objectives.reach(gamma=0.5), type2.Stream.lasso([], [1])
+
+
+@pytest.mark.parametrize(
+    ("option", "work"),
+    [
+        ("max_precision", lambda n, **o: type2.sqrt(2).approx(n, **o)),
+        ("max_size", lambda n, **o: REACH.approx(AT_ONCE, n, **o)),
+    ],
+)
+def test_a_huge_precision_is_refused_until_it_is_allowed(option, work):
+    for n in 2**22 + 1, 10**12:
+        with pytest.raises(type2.BudgetExceeded, match=f"raise {option}"):
+            work(n)
+    assert work(2**22 + 1, **{option: 2**23}) > 0
+
+
+def test_check_refuses_a_huge_precision():
+    with pytest.raises(type2.BudgetExceeded, match="raise max_size"):
+        type2.check(REACH, precision=10**12)
+
+
+def test_the_edges_of_a_hoa_file_count_towards_max_size(tmp_path):
+    path = tmp_path / "dense.hoa"
+    path.write_text(f"HOA: v1 Start: 0 Acceptance: 0 t --BODY-- State: [t] 0 {'0 ' * 100}--END--")
+    with pytest.raises(type2.BudgetExceeded, match="raise max_size"):
+        objectives.load_hoa(path, max_size=100)
+    assert objectives.load_hoa(path, max_size=1000).accepts([], [[]])
+
+
+def test_a_saved_file_too_large_for_the_memory_is_an_error(fixtures, monkeypatch):
+    def exhausted(_):
+        raise MemoryError
+
+    monkeypatch.setattr("json.loads", exhausted)
+    with pytest.raises(type2.BudgetExceeded, match="Memory ran out"):
+        learners.Policy.load(fixtures / "version1" / "jumps.policy.json")
 
 
 def test_a_tiny_epsilon_gives_a_wider_interval():

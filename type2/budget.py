@@ -6,13 +6,14 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from type2.errors import BudgetExceeded
+from type2.errors import BudgetExceeded, brief
 from type2.rationals import natural, positive
 
 T = TypeVar("T")
 
 TIMEOUT = 60
 MAX_SIZE = 2_000_000
+_MOST_BITS = 2**22
 _REPEAT_SECONDS = 0.01
 _FOR_EVER = int(threading.TIMEOUT_MAX)
 
@@ -54,6 +55,16 @@ class Budget:
         if self.timeout is None:
             return _FOR_EVER
         return self.timeout - (time.monotonic() - self._began)
+
+    def bits(self, name: str, value: Any) -> int:
+        """A precision. No timeout stops GMP, which ends the process if memory runs out."""
+        n, most = natural(name, value), max(_MOST_BITS, self.max_size)
+        if n > most:
+            raise BudgetExceeded(
+                f"{name} is {brief(n)}, but at most {most:,} bits are allowed. Ask for fewer, or "
+                f"raise max_size to {name}."
+            )
+        return n
 
     def spend(self, size: int = 1) -> None:
         self.spent += size

@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from learners.results.atomic import write_atomically
-from type2 import InvalidInput
+from type2 import BudgetExceeded, InvalidInput
 from type2.collector import no_collection
 from type2.errors import brief
 from type2.rationals import natural
@@ -37,7 +38,15 @@ def write(path: FilePath, kind: str, content: Callable[[], dict[str, Any]]) -> N
 @no_collection()
 def read(path: FilePath, kind: str, max_bytes: Any, build: Callable[[Any], T]) -> T:
     """``build(content)``, which raises Malformed or InvalidInput at whatever is wrong."""
-    limit = natural("max_bytes", max_bytes, least=1)
+    with suppress(MemoryError):  # Leaving the block frees what was read.
+        return _read(path, kind, natural("max_bytes", max_bytes, least=1), build)
+    raise BudgetExceeded(
+        f"Memory ran out while loading {path}, which may take 20 times its size. Free some, or "
+        "use a larger machine."
+    )
+
+
+def _read(path: FilePath, kind: str, limit: int, build: Callable[[Any], T]) -> T:
     refusal = f"max_bytes={limit:,}. Check the path, or raise max_bytes."
     text = read_verbatim(path, limit, refusal)
     try:

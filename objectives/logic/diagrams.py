@@ -71,12 +71,16 @@ class Diagrams:
 
     def support(self, f: int) -> list[int]:
         """The variables on which f depends, in order."""
-        seen, waiting = {FALSE, TRUE}, [f]
+        return sorted({variable for variable, _, _ in self.nodes([f]).values()})
+
+    def nodes(self, functions: Iterable[int]) -> dict[int, tuple[int, int, int]]:
+        """Each test in these: its variable, if not, if so. Its branches have lower numbers."""
+        seen, waiting = {FALSE, TRUE}, list(functions)
         while waiting:
             if (node := waiting.pop()) not in seen:
                 seen.add(node)
                 waiting += self._nodes[node][1:]
-        return sorted({self._nodes[node][0] for node in seen} - {_LEAF})
+        return {node: self._nodes[node] for node in seen if node > TRUE}
 
     def substitution(self, image: Callable[[int], int]) -> Callable[[int], int]:
         """The map that puts the function ``image(v)`` for each variable v."""

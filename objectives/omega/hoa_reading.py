@@ -2,6 +2,7 @@
 
 import graphlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,10 +29,14 @@ def load_hoa(
 ) -> OmegaAutomaton:
     """The automaton in a HOA file. docs/formats.md says how jumps are recognised."""
     text, budget = read_text(path), Budget(timeout, max_size)
+
+    def read() -> OmegaAutomaton:
+        # An edge may take two bytes in the file, and takes a thousand in the parser's tree.
+        budget.spend(2 * sum(1 for _ in re.finditer("[0-9]+", text)))
+        return _File(parse(text), budget).automaton(Path(path).name)
+
     try:
-        return within(
-            budget, f"reading {path}", lambda: _File(parse(text), budget).automaton(Path(path).name)
-        )
+        return within(budget, f"reading {path}", read)
     except InvalidInput as error:
         raise InvalidInput(f"{path}, {error}") from None
 

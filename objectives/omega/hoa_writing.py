@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
+from objectives.logic.diagrams import FALSE, TRUE, Diagrams
 from objectives.omega.graphs import Pair
 from type2 import InvalidInput
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 CONVENTIONS = ("folded", "epsilon", "unlabelled")
 EPSILON = "epsilon"
 PLAIN_EPSILON = "epsilon-is-a-proposition"  # A property that keeps a reader from seeing jumps.
+_MOST_CUBES = 256  # A guard may have exponentially many. Past this, aliases spell its diagram.
 
 
 def write(automaton: OmegaAutomaton, jumps: str) -> str:
@@ -27,12 +30,19 @@ def write(automaton: OmegaAutomaton, jumps: str) -> str:
     names += [EPSILON] * (jumps == "epsilon")
     marks = [link.marks for link in automaton.links] + [part for pair in pairs for part in pair]
     sets = 1 + max(frozenset().union(*marks), default=-1)
+    guards = {link.guard for link in automaton.links if link.guard}
+    labels = {guard: _label(automaton.guards, guard) for guard in guards}
+    aliased = automaton.guards.nodes(guard for guard in guards if labels[guard] == _alias(guard))
     lines = [
         "HOA: v1",
         f"name: {_quoted(automaton.name)}",
         f"States: {len(automaton)}",
         *(f"Start: {start}" for start in automaton.starts),
         " ".join([f"AP: {len(names)}", *map(_quoted, names)]),
+        *(
+            f"Alias: {_alias(node)} !{k}&{_alias(if_not)} | {k}&{_alias(if_so)}"
+            for node, (k, if_not, if_so) in sorted(aliased.items())
+        ),
     ]
     if sets and pairs == (Pair(frozenset(), frozenset(range(sets))),):
         lines.append("acc-name: Buchi" if sets == 1 else f"acc-name: generalized-Buchi {sets}")
@@ -42,17 +52,29 @@ def write(automaton: OmegaAutomaton, jumps: str) -> str:
         "--BODY--",
     ]
     for state in range(len(automaton)):
-        lines += [f"State: {state}", *_edges(automaton, state, jumps)]
+        lines += [f"State: {state}", *_edges(automaton, state, jumps, labels)]
     return "\n".join([*lines, "--END--", ""])
 
 
-def _edges(automaton: OmegaAutomaton, state: int, jumps: str) -> Iterator[str]:
+def _label(diagrams: Diagrams, guard: int) -> str:
+    cubes = list(islice(diagrams.cubes(guard), _MOST_CUBES + 1))
+    if len(cubes) > _MOST_CUBES:
+        return _alias(guard)
+    return " | ".join(
+        "&".join(f"{'!' * (not value)}{k}" for k, value in cube.items()) or "t" for cube in cubes
+    )
+
+
+def _alias(node: int) -> str:
+    return {FALSE: "f", TRUE: "t"}.get(node, f"@g{node}")
+
+
+def _edges(
+    automaton: OmegaAutomaton, state: int, jumps: str, labels: dict[int, str]
+) -> Iterator[str]:
     sources = automaton.after_jumps([state]) if jumps == "folded" else [state]
     for _, target, marks, guard in (link for s in sources for link in automaton.edges[s]):
-        label = " | ".join(
-            "&".join(f"{'!' * (not value)}{k}" for k, value in cube.items()) or "t"
-            for cube in automaton.guards.cubes(guard or 0)
-        )
+        label = labels[guard or FALSE]
         yield f"[{label}] {target}" + f" {{{' '.join(map(str, sorted(marks)))}}}" * bool(marks)
     if jumps == "unlabelled" and automaton.jumps[state] and not automaton.edges[state]:
         yield f"[f] {state}"  # Unlabelled edges alone would be read as implicit labels.

@@ -83,6 +83,20 @@ def test_what_is_written_reads_back(jumps, load):
             assert again.accepts(*lasso) == automaton.accepts(*lasso)
 
 
+def test_a_guard_with_exponentially_many_cubes_is_written_short(load):
+    names = [f"a{k}" for k in range(60)]
+    text = objectives.ldba(f"G({' xor '.join(names)})").to_hoa()
+    assert len(text) < 10_000
+    assert [load(text).accepts([], [names[k:]]) for k in range(4)] == [False, True, False, True]
+
+
+def test_spot_reads_the_aliases(spot, tmp_path):
+    formula = f"GF({' xor '.join('abcdefghijk')})"
+    text = objectives.ldba(formula).to_hoa()
+    assert "Alias:" in text
+    assert tools.spot_accepts_the_same(text, tools.run("ltl2tgba", formula), tmp_path)
+
+
 def test_a_proposition_may_be_named_epsilon(load):
     automaton = load(objectives.ldba("FG epsilon").to_hoa())
     assert automaton.accepts([], ["epsilon"])

@@ -42,7 +42,8 @@ class Machine(ABC):
         self, w: Iterable[Any], n: int, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE
     ) -> mpq:
         """A rational within ``2**-n`` of the value of ``w``."""
-        stream, n, budget = Stream(w), natural("n", n), Budget(timeout, max_size)
+        stream, budget = Stream(w), Budget(timeout, max_size)
+        n = budget.bits("n", n)
         tape = Tape(lambda k: self.alphabet.canonical(stream[k]), budget)
         return budget.enforce(lambda: self._answer(tape, n, budget))
 

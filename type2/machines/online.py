@@ -13,7 +13,7 @@ from type2.automata.edges import Edge, Rows
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.machines.composite import Approximation, Composite, short
 from type2.machines.machine import Machine
-from type2.rationals import ZERO, natural, two_to
+from type2.rationals import ZERO, two_to
 from type2.reals.real import Real
 from type2.streams import Stream, is_lasso, lasso_parts
 
@@ -32,7 +32,8 @@ class BestRun(Machine):
         self, w: Iterable[Any], n: int, *, timeout: Any = TIMEOUT, max_size: int = MAX_SIZE
     ) -> mpq:
         """A lasso is solved at once: at discounts near 1, reading takes millions of letters."""
-        stream, n, budget = Stream(w), natural("n", n), Budget(timeout, max_size)
+        stream, budget = Stream(w), Budget(timeout, max_size)
+        n = budget.bits("n", n)
         if not is_lasso(stream):
             return super().approx(stream, n, timeout=timeout, max_size=max_size)
         return budget.enforce(

@@ -13,7 +13,7 @@ from type2.machines.machine import Machine, require_machine
 from type2.machines.operations import Elementary, LipschitzImage
 from type2.machines.program import Program
 from type2.machines.recurrence import Recurrence
-from type2.rationals import natural, two_to
+from type2.rationals import two_to
 
 _FEW_STATES = 20_000  # As a max_size.
 _WORST_FIRST = Verdict.REFUTED, Verdict.UNKNOWN, Verdict.CONSISTENT, Verdict.PROVED
@@ -21,11 +21,8 @@ _WORST_FIRST = Verdict.REFUTED, Verdict.UNKNOWN, Verdict.CONSISTENT, Verdict.PRO
 
 def check(f: Machine, *, precision: int = 8, timeout: Any = 10, max_size: int = MAX_SIZE) -> Report:
     """Whether ``f`` computes an objective. docs/checking.md says what each verdict means."""
-    f, precision, budget = (
-        require_machine(f),
-        natural("precision", precision),
-        Budget(timeout, max_size),
-    )
+    f, budget = require_machine(f), Budget(timeout, max_size)
+    precision = budget.bits("precision", precision)
     moduli: dict[int, int] = {}
     report = _judge(f, precision, budget, moduli, {})
     if report.verdict is Verdict.REFUTED:
