@@ -11,6 +11,7 @@ import objectives
 import type2
 from learners import MDP, Policy, Simulator, evaluate
 from learners.evaluation.sampled import as_simulator
+from learners.learning.rollouts import Bets
 from tests.support import oracles
 from tests.support.envs import Scripted, lake, reward
 
@@ -181,11 +182,15 @@ def test_bad_policies_are_explained(policy, message):
         evaluate(policy, f, mdp, epsilon=0.1, max_size=5000)
 
 
-@pytest.mark.parametrize("pays", [0, 1])
-def test_each_side_leaves_room_for_an_outcome_that_half_of_delta_could_hide(pays):
-    env = Simulator(Scripted(lambda env, action: (1, pays, True)), reward)
-    found = evaluate(
-        FIRST, objectives.reach(gamma=0.5), env, epsilon=1e-4, delta=0.5, max_samples=2000
-    )
-    hidden = 1 - 0.25 ** (1 / 2000)
-    assert hidden <= found.upper - found.lower <= 1.5 * hidden
+def test_the_two_sides_share_delta(monkeypatch):
+    chances = []
+
+    def spying(floor, ceiling, risk, guess):
+        chances.append(np.exp(-risk))
+        return Bets(floor, ceiling, risk, guess)
+
+    monkeypatch.setattr("learners.evaluation.rollouts.Bets", spying)
+    env = Simulator(Scripted(lambda env, action: (1, 1, True)), reward)
+    evaluate(FIRST, objectives.reach(gamma=0.5), env, epsilon=0.5, delta=0.2)
+    assert len(chances) == 2
+    assert 0.199 < sum(chances) <= 0.2
