@@ -234,3 +234,16 @@ def test_a_long_horizon_is_still_the_least_that_suffices():
     horizon = tail_horizon(gamma, Q(1), 3)
     before = 8 * gamma ** (horizon - 1)
     assert before * gamma <= 1 - gamma < before
+
+
+def test_prism_models_have_limits_too(tmp_path):
+    pytest.importorskip("stormpy")
+    (path := tmp_path / "model.nm").write_text(
+        "mdp module m x : [0..9]; [] x<9 -> (x'=x+1); endmodule"
+    )
+    with pytest.raises(type2.BudgetExceeded, match="raise max_states"):
+        learners.MDP.from_prism(path, max_states=9)
+    learners.MDP.from_prism(path, max_states=10)
+    path.write_text(path.read_text().replace("x<9", "x<1e999999999"))  # Storm works this out.
+    with pytest.raises(type2.BudgetExceeded, match="raise timeout"):
+        learners.MDP.from_prism(path, timeout=1)

@@ -15,6 +15,7 @@ from learners.environments.environment import Environment, Label
 from learners.environments.prism import MAX_STATES, read_prism
 from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput
+from type2.budget import TIMEOUT, Budget
 from type2.errors import brief
 from type2.rationals import ZERO, natural, normalised
 
@@ -97,6 +98,7 @@ class MDP(Environment):
         label: Label | None = None,
         rewards: str | None = None,
         max_states: int = MAX_STATES,
+        timeout: Any = TIMEOUT,
     ) -> MDP:
         """The ``mdp`` or ``dtmc`` in a PRISM file. It needs the extra ``prism``.
 
@@ -104,7 +106,8 @@ class MDP(Environment):
         otherwise, a step's letter is the set of labels of the state that it leaves. A step's
         reward comes from the structure named ``rewards``, or else from the first.
         """
-        model = read_prism(path, constants, rewards, natural("max_states", max_states, least=1))
+        max_states = natural("max_states", max_states, least=1)
+        model = read_prism(path, constants, rewards, max_states, Budget(timeout))
         if label is None:
             label = partial(_names_on_leaving, model.names)
         mdp = cls(model.table, start=model.start, label=label)

@@ -4,6 +4,7 @@ import faulthandler
 import math
 import multiprocessing
 import os
+import signal
 import tempfile
 import warnings
 from collections import Counter
@@ -18,6 +19,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from type2 import BudgetExceeded, InvalidInput
+from type2.budget import Budget
 from type2.errors import brief, printable
 from type2.extras import require_extra
 from type2.rationals import ZERO, Q, named
@@ -38,9 +40,13 @@ class Model(NamedTuple):
 
 
 def read_prism(
-    path: str | os.PathLike[str], constants: Any, rewards: str | None, max_states: int
+    path: str | os.PathLike[str],
+    constants: Any,
+    rewards: str | None,
+    max_states: int,
+    budget: Budget,
 ) -> Model:
-    """Storm aborts on a division by zero, so it runs in a process of its own where it can."""
+    """Storm aborts on a division by zero and heeds no timeout, so it gets a process of its own."""
     require_extra("stormpy", "prism")
     if not isinstance(constants, Mapping | None):
         raise InvalidInput(f'constants is {brief(constants)}. Give a mapping, such as {{"N": 3}}.')
@@ -49,18 +55,25 @@ def read_prism(
     if multiprocessing.current_process().daemon or not hasattr(os, "fork"):
         return work()
     try:  # A spawned process would run the user's script again.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), _silence) as pool:
+        context = multiprocessing.get_context("fork")
+        with ProcessPoolExecutor(1, context, _prepare, (budget,)) as pool:
             with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 answer = pool.submit(work)
             return answer.result()
     except BrokenProcessPool:
+        if budget.seconds_left <= 0:
+            budget.task, budget.remedy = f"reading {path}", "Use smaller numbers or constants"
+            raise budget.exceeded("timeout", f"{budget.timeout:g} s") from None
         raise InvalidInput(
             f"Storm crashed on {path}. Look for a division by zero, also by way of the constants, "
             "or for a model too large for the memory."
         ) from None
 
 
-def _silence() -> None:
+def _prepare(budget: Budget) -> None:
+    if budget.timeout is not None:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)  # It ends the process, even inside Storm.
+        signal.alarm(math.ceil(min(budget.timeout, 2**30)))
     faulthandler.disable()
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -14,7 +14,7 @@ from learners.results import document
 from learners.results.document import MAX_BYTES, FilePath
 from learners.results.stand_ins import Member, PartialInfo, Record, equal, holds
 from type2 import Error, InvalidInput
-from type2.errors import brief
+from type2.errors import brief, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,7 +91,7 @@ def _detail(env: Environment, then: Any, now: Any) -> str:
             for name in new | old:
                 was, given = old.get(name, "unset"), new.get(name, "unset")
                 if was != given:
-                    return f" (its {name} was {was}, and is {given})"
+                    return f" (its {plain(name)} was {plain(was)}, and is {plain(given)})"
     return ""
 
 

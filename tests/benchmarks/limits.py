@@ -3,6 +3,7 @@
 Every case has a process of its own, with 2 GB of data and 30 s of processor time.
 """
 
+import hashlib
 import json
 import math
 import os
@@ -138,6 +139,21 @@ def max_bytes(size, folder):
     return lambda: learners.Policy.load(path)
 
 
+def experience_bytes(size, folder):
+    """Eight outcomes for each state. It is written as text, so that this takes little memory."""
+    count = size // 200
+    states = ",".join(f"[{s},[0,1]]" for s in range(count))
+    outcomes = ",".join(f"[{1 + k // 4},{k % count},0,100]" for k in range(8 * count))
+    content = (
+        f'{{"environment":0,"outcomes":[[0,0,null,5],{outcomes}],"progress":null,"runs":1,'
+        f'"states":[{states}],"trials":0}}'
+    )
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    head = f'"format":"type2","kind":"experience","version":1,"sha256":"{digest}"'
+    path = _saved(folder, f'{{{head},"content":{content}}}'.ljust(size))
+    return lambda: learners.Experience.load(path)
+
+
 def max_states(size, folder):
     text = f"mdp module m x : [1..{size}]; [] x<{size} -> 0.5:(x'=x+1) + 0.5:true; endmodule"
     path = _saved(folder, text)
@@ -161,6 +177,7 @@ CASES = {
     precision: ("n: `exp(pi).approx(n)`", 1000, 2**22, 2**22 + 1),
     epsilon: ("k: the modulus at epsilon 1e-k", 3, 1000, 100_000),
     max_bytes: ("`max_bytes`: load a policy", 100_000, 2**27, 2**27 + 1),
+    experience_bytes: ("`max_bytes`: load experience", 100_000, 2**27, 2**27 + 1),
     max_states: ("`max_states`: load PRISM", 1000, 200_000, 200_001),
 }
 

@@ -165,7 +165,9 @@ def experience(rng, path):
 
 
 def prism(rng, path):
-    learners.MDP.from_prism(_file(rng, path, _PRISM, ["dtmc", "/", "*"]), max_states=1000)
+    learners.MDP.from_prism(
+        _file(rng, path, _PRISM, ["dtmc", "/", "*"]), max_states=1000, timeout=3
+    )
 
 
 TARGETS = {

@@ -27,6 +27,7 @@ class Extremum(Real):
 
     def stream(self, n: int = 20) -> Stream[Any]:
         """A lasso on which the value is within ``2**-n`` of this real."""
+        self.approx(n)  # The same search, behind the limit on n.
         return self._search(natural("n", n))[1]
 
 
