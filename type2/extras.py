@@ -14,7 +14,8 @@ def require_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
+        package = module.partition(".")[0]
         raise MissingExtra(
-            f"This needs {module.partition('.')[0]}, which cannot be imported ({error}). In the "
-            f'folder of type2\'s source, run: pip install ".[{extra}]"'
+            f"This needs {package}, which cannot be imported ({error}). Run: pip install {package} "
+            f'(or, in the folder of type2\'s source, pip install ".[{extra}]")'
         ) from error

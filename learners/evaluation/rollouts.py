@@ -85,7 +85,7 @@ class Rollouts:
         if self._closed:
             return CERTIFIED
         low, high = self._low[0], self._high[0]
-        risk = float(gmpy2.log(2 / self._delta)) * (1 + 2.0**-30)
+        risk = float(gmpy2.context().log(2 / self._delta)) * (1 + 2.0**-30)
         below = Bets(low, high, risk, (low + high) / 2)
         above = Bets(-high, -low, risk, -(low + high) / 2)  # A lower bound on minus the value.
         while not self._closed:
