@@ -43,7 +43,7 @@ def parts(experience):
     return numbering, experience._counts, experience._runs, experience._trials, experience._progress
 
 
-@pytest.mark.parametrize("value", [*saved.PLAIN, *saved.ACTIONS], ids=ascii)
+@pytest.mark.parametrize("value", [*saved.PLAIN, *saved.ACTIONS])
 def test_a_value_comes_back_with_its_type(again, value):
     back = again(only(value)).action(0, 0)
     assert (back, type(back)) == (value, type(value))
@@ -57,7 +57,7 @@ def test_long_integers_named_tuples_and_members_come_back_equal(again):
     assert (back[1].index, back[1].side, back[2].name) == (4, "left", "GO")
 
 
-@pytest.mark.parametrize("action", saved.ARRAYS + saved.CONTAINERS, ids=repr)
+@pytest.mark.parametrize("action", saved.ARRAYS + saved.CONTAINERS)
 def test_an_action_need_not_be_hashable(again, action):
     env = corridor(actions=[action])
     env.env.step = lambda _: (0, 0, False, False, {"paid": 0})
