@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -198,12 +198,15 @@ def _require_numbers(model: Any, program: Any, path: Any) -> None:
 def _tabulate(model: Any, program: Any, rewards: str | None) -> Model:
     states, rescaled = _states(model), False
     by_state, by_row = _rewards(model, rewards)
+    exact = cache(Q)  # A model has few different numbers.
     table: dict[State, dict[str, Any]] = {state: {} for state in states}
     for number, action, row in _choices(model, program):
-        entries = [(Q(str(e.value)), e.column) for e in model.transition_matrix.get_row(row)]
+        entries = [(exact(str(e.value)), e.column) for e in model.transition_matrix.get_row(row)]
         total = sum((p for p, _ in entries), ZERO)
         rescaled |= total != 1
-        reward = Q(str(by_state[number])) + Q(str(by_row[row])) if rewards is not None else ZERO
+        reward = (
+            exact(str(by_state[number])) + exact(str(by_row[row])) if rewards is not None else ZERO
+        )
         paid = int(reward) if reward.denominator == 1 else reward
         table[states[number]][action] = [(p / total, states[to], paid) for p, to in entries]
     names = {state: frozenset(model.get_labels_of_state(k)) for k, state in enumerate(states)}

@@ -41,7 +41,7 @@ def read(path: FilePath, kind: str, max_bytes: Any, build: Callable[[Any], T]) -
     with suppress(MemoryError):  # Leaving the block frees what was read.
         return _read(path, kind, natural("max_bytes", max_bytes, least=1), build)
     raise BudgetExceeded(
-        f"Memory ran out while loading {path}, which may take 20 times its size. Free some, or "
+        f"Memory ran out while loading {path}, which may take 12 times its size. Free some, or "
         "use a larger machine."
     )
 

@@ -61,7 +61,8 @@ def experience_from(content: Any) -> Experience:
     environment, runs, trials, progress, states, outcomes = members(content, "the content", *names)
     chart = chart_from(states)
     sources = [RESET] + [state for state in range(len(chart.states)) for _ in chart.pairs(state)]
-    counts = tuple(_read_outcome(chart, sources, row) for row in array(outcomes, "outcomes"))
+    array(outcomes, "outcomes").reverse()  # Each row is freed once it is read.
+    counts = tuple(_read_outcome(chart, sources, outcomes.pop()) for _ in range(len(outcomes)))
     if len(chart.outcomes) != len(counts):
         raise Malformed("an outcome is listed twice")
     integer(sum(counts), "the sum of the counts", 0, EXACT_INTEGERS)
