@@ -44,7 +44,7 @@ def write(automaton: OmegaAutomaton, jumps: str) -> str:
             for node, (k, if_not, if_so) in sorted(aliased.items())
         ),
     ]
-    if sets and pairs == (Pair(frozenset(), frozenset(range(sets))),):
+    if sets and [(len(pair.finitely), len(pair.infinitely)) for pair in pairs] == [(0, sets)]:
         lines.append("acc-name: Buchi" if sets == 1 else f"acc-name: generalized-Buchi {sets}")
     lines += [
         f"Acceptance: {sets} {' | '.join(map(acceptance, pairs)) or 'f'}",

@@ -3,6 +3,7 @@
 import argparse
 import faulthandler
 import random
+import resource
 import shutil
 import tempfile
 import time
@@ -11,6 +12,8 @@ from pathlib import Path
 
 from tests.fuzz.harness import HANG_SECONDS, Hang, accepts
 from tests.fuzz.targets import TARGETS
+
+MEMORY = 2 * 2**30  # Past it, a case is a fault, and the machine is spared.
 
 
 def fuzz(name, seconds, first):
@@ -43,5 +46,6 @@ if __name__ == "__main__":
     given = parser.parse_args()
     if unknown := set(given.targets) - set(TARGETS):
         parser.error(f"no target {', '.join(unknown)}: choose from {', '.join(TARGETS)}")
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
     faults = [fuzz(name, given.seconds, given.first) for name in given.targets or TARGETS]
     raise SystemExit(any(faults))

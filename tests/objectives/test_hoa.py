@@ -140,3 +140,13 @@ def test_two_unlabelled_edges_are_jumps_or_letters_as_the_header_says(load):
 def test_what_is_unsupported_is_refused_by_name(text, message, load):
     with pytest.raises(type2.InvalidInput, match=f"file.hoa, .*{message}"):
         load(text)
+
+
+def test_a_huge_acceptance_set_costs_no_memory(tmp_path):
+    (path := tmp_path / "a.hoa").write_text(
+        f"HOA: v1 Start: 0 Acceptance: {10**17} Inf(!0) --BODY-- State: 0 [t] 0 --END--"
+    )
+    text = objectives.load_hoa(path).to_hoa()
+    assert "acc-name" not in text
+    path.write_text(text)
+    assert objectives.load_hoa(path).accepts([], [set()])
