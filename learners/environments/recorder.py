@@ -7,6 +7,7 @@ import gymnasium
 
 from learners.environments.chart import RESET, Chart, Outcome, Transition
 from learners.environments.environment import PLAIN, Environment, label_failure, storable
+from learners.environments.resets import Resets, require_length
 from learners.environments.simulator import Simulator
 from type2 import AssumptionViolated, ProgramError
 from type2.errors import brief, raised
@@ -29,6 +30,7 @@ class Recorder:
         self._simulator, self._chart, self._set_state = simulator, chart, set_state
         self._env, self._label = simulator.env, simulator.label
         self._plain_observations = PLAIN if simulator.observes_state else frozenset()
+        self._resets = Resets(self._env)
         self._seed: int | None = seed
         self._state: Hashable = None
         self._needs_reset = True
@@ -100,11 +102,7 @@ class Recorder:
         self._state = state
 
     def _reset(self) -> Any:
-        try:
-            answer = self._env.reset(seed=self._seed)
-        except Exception as error:
-            raise raised("The environment's reset", error, "at the start") from error
-        require_length("reset", answer, 2)
+        answer = self._resets(self._seed)
         self._seed = None  # Seeding again would replay the same episode.
         self._needs_reset = False
         return answer
@@ -124,7 +122,7 @@ class Recorder:
         if known is None:
             self._check_state_count()
             # An environment may go on changing the dict that it handed out.
-            known = self._chart.outcome(outcome, step and step._replace(info=dict(step.info)))
+            known = self._chart.outcome(outcome, step and step._replace(info=dict(step.info or {})))
         return known
 
     def _check_state_count(self) -> None:
@@ -139,14 +137,6 @@ def require_room(env: Environment, chart: Chart) -> None:
         raise AssumptionViolated(
             f"The environment has shown more than {env.state_count:,} states, the number assumed. "
             "Correct its observation_space, or give a larger states=."
-        )
-
-
-def require_length(method: str, answer: Any, length: int) -> None:
-    if not isinstance(answer, tuple) or len(answer) != length:
-        raise ProgramError(
-            f"The environment's {method} returned {brief(answer)}, not {length} values. "
-            "Follow Gymnasium's interface; gymnasium.utils.env_checker.check_env tests it."
         )
 
 

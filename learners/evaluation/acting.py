@@ -33,3 +33,13 @@ def remember(policy: Policy, memory: Any, state: Any, letter: Any) -> Any:
     except Exception as error:
         where = f"in state {brief(state)}, on the letter {brief(letter)}"
         raise raised("The policy's next_memory", error, where) from error
+
+
+def strangeness(policy: Policy, state: Any) -> tuple[str, ...]:
+    """A note, if the policy was not made for ``state``."""
+    if policy._knows(state):
+        return ()
+    return (
+        f"The policy never saw the state {brief(state)}, and takes the first action there. If that "
+        "is a surprise, check that it was made for this environment and this state=.",
+    )

@@ -7,7 +7,7 @@ from gmpy2 import mpq
 
 from learners.environments.chart import RESET, freeze
 from learners.environments.mdp import MDP
-from learners.evaluation.acting import act, remember
+from learners.evaluation.acting import act, remember, strangeness
 from learners.product.notes import TAIL_ASSUMPTION
 from learners.results.policy import Policy
 from type2 import AssumptionViolated, InvalidInput, ProgramError
@@ -47,6 +47,7 @@ class Chain:
         self._policy, self._mdp, self._layout = policy, mdp, mdp.layout
         self._nodes = Numbering[tuple[int, Hashable]]()
         self._steps: dict[int, list[Step]] = {}
+        self.notes: tuple[str, ...] = ()
         budget.task = "following the policy through the MDP"
         budget.remedy = (
             "Check that the policy's memory takes finitely many values; rollouts on a Simulator "
@@ -100,6 +101,7 @@ class Chain:
             return [Step(ONE, self._layout.tails[number], node)]
         state = self._layout.states[number]
         pair = self._pair(number, act(self._policy, memory, state))
+        self.notes = self.notes or strangeness(self._policy, state)
         steps = []
         for k in range(mdp.first_outcome[pair], mdp.first_outcome[pair + 1]):
             after = remember(self._policy, memory, state, mdp.letters[k])

@@ -6,9 +6,9 @@ from typing import Any
 
 from learners.environments.chart import Transition
 from learners.environments.environment import PLAIN
-from learners.environments.recorder import require_length
+from learners.environments.resets import Resets, require_length
 from learners.environments.simulator import Simulator
-from learners.evaluation.acting import act, remember
+from learners.evaluation.acting import act, remember, strangeness
 from learners.results.policy import Policy
 from type2.errors import brief, raised
 
@@ -22,24 +22,22 @@ class Driver:
 
     def __init__(self, policy: Policy, simulator: Simulator) -> None:
         self._policy, self._simulator, self._env = policy, simulator, simulator.env
+        self._resets = Resets(self._env)
+        self.notes: tuple[str, ...] = ()
         self.state: Any = None
         self.memory: Any = None
         self._shown: Any = None
         self._info: dict[str, Any] = {}
 
     def reset(self, seed: int | None) -> None:
-        try:
-            answer = self._env.reset(seed=seed)
-        except Exception as error:
-            raise raised("The environment's reset", error, "at the start") from error
-        require_length("reset", answer, 2)
-        self._observe(answer[0], answer[1], False)
+        self._observe(*self._resets(seed), False)
         self.memory = self._policy.initial_memory
 
     def step(self) -> tuple[Hashable, bool, bool]:
         """The letter, ``terminated`` and ``truncated``."""
         state, shown = self.state, self._shown
         action = act(self._policy, self.memory, shown)
+        self.notes = self.notes or strangeness(self._policy, shown)
         try:
             answer = self._env.step(action)
         except Exception as error:

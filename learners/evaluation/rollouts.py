@@ -74,7 +74,7 @@ class Rollouts:
                 TAIL_ASSUMPTION,
                 *automaton.assumptions,
             ),
-            notes=(*unseen, *self._tails.notes),
+            notes=(*unseen, *self._driver.notes, *self._tails.notes),
         )
 
     @property

@@ -74,5 +74,5 @@ def satisfaction(
         method="end components and linear equations",
         reason=reason,
         assumptions=chain.assumptions,
-        notes=tuple(unseen_names(occurring, letters_of(mdp))),
+        notes=(*unseen_names(occurring, letters_of(mdp)), *chain.notes),
     )

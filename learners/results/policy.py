@@ -38,6 +38,9 @@ class Policy(ABC):
     def next_memory(self, memory: Any, state: Any, letter: Any) -> Any:
         """The memory after a step from ``state`` whose label is ``letter``."""
 
+    def _knows(self, state: Any) -> bool:
+        return True
+
     def save(self, path: FilePath) -> None:
         """Write it to a file, which is replaced whole or not at all."""
         from learners.results.policy_file import content_of
@@ -110,9 +113,13 @@ class AutomatonPolicy(Policy):
         memory, _ = self._decide(memory, freeze(state))
         return self._memories.targets[memory][self._memories.alphabet.index(freeze(letter))]
 
+    def _knows(self, state: Any) -> bool:
+        return freeze(state) in self._chart.numbers
+
     def _decide(self, memory: int, state: Hashable) -> tuple[int, int | None]:
         """The memory after its jumps, and the pair that it then takes, if it has an entry."""
         self._require_memory(memory)
+        memory = int(memory)
         number = self._chart.numbers.get(state)
         if number is None or number >= self._choice.shape[1] or number in self._chart.tails:
             return memory, None
