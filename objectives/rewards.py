@@ -1,6 +1,6 @@
 """Objectives whose letters are the rewards: those of Section 2.5, and their relatives."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from gmpy2 import mpq
@@ -8,6 +8,7 @@ from gmpy2 import mpq
 from objectives.building import discounted_by
 from type2 import InvalidInput, Machine, Q, recurrence
 from type2.alphabets import Alphabet
+from type2.errors import brief
 from type2.rationals import decimal_text, discount_factor, named, natural, two_to
 
 
@@ -105,4 +106,9 @@ def maximum_reward(
 
 def _with_zero(rewards: Iterable[Any]) -> list[Any]:
     """An episode that has ended goes on with the reward 0."""
+    if isinstance(rewards, Mapping | str):
+        raise InvalidInput(
+            f"rewards is {brief(rewards)}. List the rewards that can occur, as in [-1, 0, 10]; the "
+            "label says which a step earns."
+        )
     return [*(named("rewards", reward) for reward in Alphabet(rewards)), Q(0)]

@@ -11,7 +11,7 @@ from more_itertools import powerset_of_sets, take
 from type2.errors import InvalidInput, brief
 from type2.rationals import Q, is_number
 from type2.sizes import limits, to_raise
-from type2.streams import spell, spell_letter
+from type2.streams import Stream, is_lasso, lasso_parts, spell, spell_letter
 
 
 class Alphabet:
@@ -75,13 +75,26 @@ def names_in(letter: Any, propositions: frozenset[str]) -> frozenset[str]:
                 f"give a collection such as {spell_letter(frozenset(letter))}."
             )
         return propositions & {letter}
-    if isinstance(letter, Mapping) or not _are_names(letter):
+    if (isinstance(letter, Mapping) and letter) or not _are_names(letter):
         raise InvalidInput(
             f"The letter {brief(letter)} is not in the alphabet, whose letters are sets of "
             f"the names {spell(sorted(propositions))}. Give the names that hold: a set of "
             "them, one name, or an empty set."
         )
     return propositions.intersection(letter)
+
+
+def require_whole_names(w: Stream[Any], propositions: frozenset[str] | None) -> None:
+    """``Stream.lasso([], "goal")`` has the letters g, o, a and l, in none of which goal holds."""
+    if not propositions or not is_lasso(w):
+        return
+    for part in lasso_parts(w):
+        name = "".join(part) if all(isinstance(x, str) and len(x) == 1 for x in part) else None
+        if name in propositions and not propositions.issuperset(part):
+            raise InvalidInput(
+                f"The name {brief(name)} was split into one letter for each character. "
+                f"Put it in a list: [{brief(name)}]."
+            )
 
 
 def subsets(*names: str) -> Alphabet:

@@ -33,14 +33,16 @@ class Stream(Generic[T]):
     @staticmethod
     def tabulate(letter_at: Callable[[int], T]) -> Stream[T]:
         """The stream ``letter_at(0), letter_at(1), ...``; each is computed at most once."""
+        if not callable(letter_at):
+            raise InvalidInput(
+                f"{brief(letter_at)} is not a function. Give one from a position to its letter."
+            )
         return view(functools.cache(letter_at))
 
     @staticmethod
     def lasso(prefix: Iterable[T], cycle: Iterable[T]) -> Stream[T]:
         """``prefix`` once, then ``cycle`` for ever."""
-        if isinstance(prefix, Stream) or isinstance(cycle, Stream):
-            raise InvalidInput("A lasso's parts are finite. Cut a stream first, as in w[:5].")
-        cells = _Lasso(tuple(prefix), tuple(cycle))
+        cells = _Lasso(_word("prefix", prefix), _word("cycle", cycle))
         if not cells.cycle:
             raise InvalidInput("A lasso's cycle is empty. Give it at least one letter to repeat.")
         return view(cells)
@@ -99,6 +101,17 @@ def spell_letter(letter: Any) -> str:
     if isinstance(letter, frozenset):
         return "{" + ", ".join(sorted(map(brief, letter))) + "}"
     return plain(letter) if hasattr(letter, "denominator") else brief(letter)
+
+
+def _word(name: str, letters: Iterable[T]) -> tuple[T, ...]:
+    if isinstance(letters, Stream):
+        raise InvalidInput("A lasso's parts are finite. Cut a stream first, as in w[:5].")
+    if not isinstance(letters, Iterable) or (isinstance(letters, set | frozenset) and letters):
+        raise InvalidInput(
+            f"The lasso's {name} is {brief(letters)}, not letters in order. Give a list; "
+            f"for that one letter, [{brief(letters)}]."
+        )
+    return tuple(letters)
 
 
 def _position(index: Any) -> int:

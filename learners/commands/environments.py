@@ -1,6 +1,7 @@
 """How the command line names an environment."""
 
 import json
+import re
 import warnings
 from operator import attrgetter
 from pathlib import Path
@@ -23,6 +24,7 @@ _MAPS = {
     "safe_absorbing": GridWorld.safe_absorbing,
     "nursery": GridWorld.nursery,
 }
+_CONSTANTS = {"true": "true", "false": "false", "none": "null"}
 
 Where = Annotated[
     str,
@@ -92,7 +94,17 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InvalidInput(f"--env-arg {brief(text)} has no value. Write KEY=VALUE.")
+    key, value = key.strip(), value.strip()
+    # Left as text, each of these would count as true or be ignored, and another task be solved.
+    if value.lower() in ("yes", "no", "on", "off"):
+        raise InvalidInput(f"--env-arg {brief(text)} is ambiguous. Write true or false.")
     try:
-        return key, json.loads({"True": "true", "False": "false", "None": "null"}.get(value, value))
-    except ValueError:
-        return key, value
+        return key, json.loads(_CONSTANTS.get(value.lower(), value))
+    except (ValueError, RecursionError):
+        if re.search(r"[,;\s]\w+\s*=", value):
+            remedy = "holds several settings. Repeat --env-arg for each"
+        elif value.startswith(("[", "{", "(")):
+            remedy = 'is not JSON. Write a list as ["SF", "FG"], in double quotes'
+        else:
+            return key, value
+    raise InvalidInput(f"--env-arg {brief(text)} {remedy}.")

@@ -24,6 +24,11 @@ Resume = Annotated[
 
 def prepared(out: Path | None, resume: Path | None = None) -> Path | None:
     """The folder to write to, made before the work, so that no work is lost for want of it."""
+    for flag, path in {"--out": out, "--resume": resume}.items():
+        if path is not None and path.suffix.lower() == ".json" and not path.is_dir():
+            raise InvalidInput(
+                f"{path} looks like a file. Give {flag} a folder, which holds files."
+            )
     try:
         if resume is not None and not (resume / EXPERIENCE).is_file():
             raise InvalidInput(
@@ -33,7 +38,7 @@ def prepared(out: Path | None, resume: Path | None = None) -> Path | None:
             return resume
         for name in (name for name in (EXPERIENCE, POLICY, RESULT) if (out / name).exists()):
             go_on = f", or go on with --resume {out}" if name == EXPERIENCE else ""
-            raise InvalidInput(f"{out} already has a {name}. Give --out a new folder{go_on}.")
+            raise InvalidInput(f"{out} already has its {name}. Give --out a new folder{go_on}.")
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InvalidInput(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 from learners.environments.chart import Chart, Transition, freeze
-from type2 import InvalidInput, ProgramError
+from type2 import InvalidInput, Machine, ProgramError
 from type2.errors import brief, raised
 
 Label = Callable[[Transition], Any]
@@ -17,6 +17,7 @@ class Environment(ABC):
     """States, actions, and a label that turns each step into a letter."""
 
     state_count: int  # No more states than this can occur.
+    _as_objective = "The objective comes first, and then the environment."
 
     def __init__(self, label: Label, after_end: Any) -> None:
         if not callable(label):
@@ -64,6 +65,8 @@ def label_failure(error: Exception, step: Transition) -> ProgramError:
 
 def storable(letter: Any) -> Hashable:
     try:
+        if isinstance(letter, dict) and not letter:  # How an empty set is often mistyped.
+            return frozenset()
         if not isinstance(letter, Mapping):
             hash(frozen := freeze(letter))
             return frozen
@@ -76,6 +79,13 @@ def storable(letter: Any) -> Hashable:
 
 
 def require_environment(candidate: object) -> Environment:
+    if isinstance(candidate, Machine):
+        raise InvalidInput(f"{brief(candidate)} is no environment. Give that after the objective.")
+    if callable(candidate):
+        raise InvalidInput(
+            f"{brief(candidate)} is no environment. Call it to make one; only with executor= does "
+            "learn take a function."
+        )
     if not isinstance(candidate, Environment):
         raise InvalidInput(
             f"{brief(candidate)} has no label. Wrap it as learners.Simulator(env, label), or as "

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from learners.environments.chart import Transition, freeze
-from learners.environments.maps import Cell, parse_map
+from learners.environments.maps import Cell, Legend, parse_map
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.rationals import named
@@ -72,7 +72,7 @@ class GridWorld(gymnasium.Env[Any, Any]):
         drawing: str,
         *,
         slip: Any = 0,
-        legend: Mapping[str, str] | None = None,
+        legend: Legend | None = None,
         traps: Iterable[Cell] = (),
         reads: str = "entering",
     ) -> None:
@@ -87,6 +87,8 @@ class GridWorld(gymnasium.Env[Any, Any]):
             )
         if drawing.lower().endswith(".txt") and "\n" not in drawing:
             raise InvalidInput(f"{brief(drawing)} looks like a path. Use GridWorld.from_file.")
+        if not isinstance(traps, Iterable):
+            raise InvalidInput(f"traps is {brief(traps)}. Give a list of (row, column) cells.")
         self._map = parse_map(drawing, legend or {})
         self.cells = tuple(self._map.names)
         self._traps, self._reads_leaving = freeze(list(traps)), reads == "leaving"
@@ -108,7 +110,7 @@ class GridWorld(gymnasium.Env[Any, Any]):
 
     @classmethod
     def from_file(
-        cls, path: str | os.PathLike[str], *, slip: Any = 0, legend: Mapping[str, str] | None = None
+        cls, path: str | os.PathLike[str], *, slip: Any = 0, legend: Legend | None = None
     ) -> GridWorld:
         """The world of a map file, such as a craft map."""
         drawing = read_text(path)
@@ -137,7 +139,14 @@ class GridWorld(gymnasium.Env[Any, Any]):
 
     def label(self, step: Transition) -> frozenset[str]:
         """The names on the cell that a step enters, or leaves."""
-        return self._map.names[self.cells[step.state if self._reads_leaving else step.next_state]]
+        try:
+            cell = self.cells[step.state if self._reads_leaving else step.next_state]
+        except (AttributeError, IndexError, TypeError):
+            raise InvalidInput(
+                f"{brief(step)} is no step in this grid. Give a learners.Transition between the "
+                "numbers of its cells; after state=, give a label of your own."
+            ) from None
+        return self._map.names[cell]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

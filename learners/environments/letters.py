@@ -7,7 +7,7 @@ from learners.environments.chart import RESET, Chart, Outcome
 from type2 import InvalidInput
 from type2.alphabets import Alphabet
 from type2.errors import brief
-from type2.streams import spell
+from type2.streams import spell, spell_letter
 
 
 def outcome_position(outcome: Outcome, alphabet: Alphabet) -> int:
@@ -45,10 +45,14 @@ def unseen_names(
     *,
     remedy: str = "If that is a surprise, check the spelling.",
 ) -> list[str]:
-    """A note on the names that the objective mentions and the label never gave, if any."""
+    """A note if the label never gave a name that the objective mentions, or gave nothing."""
     letters = set(produced)
-    if alphabet.propositions is None or not letters:
+    if not letters:
         return []
+    if alphabet.propositions is None:
+        idle = len(alphabet) > 1 and set(map(alphabet.index, letters)) == {alphabet.neutral}
+        only = spell_letter(alphabet.letters[alphabet.neutral])
+        return [f"The label only ever produced {only}. If that is a surprise, check it."] * idle
     unseen = alphabet.propositions.difference(*map(alphabet.canonical, letters))
     if not unseen:
         return []

@@ -2,8 +2,9 @@
 
 import os
 import string
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from type2 import InvalidInput
 from type2.errors import brief
@@ -11,9 +12,11 @@ from type2.sizes import limits, to_raise
 from type2.text import NOT_UTF_8, UNREADABLE, with_plain_lines
 
 Cell = tuple[int, int]  # Row and column, from the top left.
+Legend = Mapping[str, str | Collection[str]]
 
 _WALL, _STARTS, _FLOOR = "X", "AS", " ."
 _FENCES = "+-|"
+_NO_NAMES = frozenset[str]()
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,31 @@ class Map:
     fences: frozenset[frozenset[Cell]]  # Neighbours with a wall between them.
 
 
-def parse_map(text: str, legend: Mapping[str, str], name: str = "the map") -> Map:
+def parse_map(text: str, legend: Legend, name: str = "the map") -> Map:
+    meanings = _meanings(legend)
     try:
-        return _parse(text, legend)
+        return _parse(text, meanings)
     except InvalidInput as error:
         raise InvalidInput(f"In {name}, {error}") from None
 
 
-def _parse(text: str, legend: Mapping[str, str]) -> Map:
+def _meanings(legend: Any) -> dict[str, frozenset[str]]:
+    refusal = InvalidInput(
+        f"legend is {brief(legend)}. Give a name, or a list of names, for each character other "
+        f"than the wall {_WALL}, as in {{'f': 'fire'}}."
+    )
+    if not isinstance(legend, Mapping):
+        raise refusal
+    meanings = {}
+    for mark, meaning in legend.items():
+        names = meaning if isinstance(meaning, list | tuple | set | frozenset) else [meaning]
+        if not all(isinstance(x, str) for x in [mark, *names]) or len(mark) != 1 or mark == _WALL:
+            raise refusal
+        meanings[mark] = frozenset(names)
+    return meanings
+
+
+def _parse(text: str, legend: Mapping[str, frozenset[str]]) -> Map:
     numbers, lines, margin = _drawn_lines(text, comments="#" not in legend)
     # With a corner at the top left, the lines and columns that hold a + are walls between cells.
     fenced = lines[0].startswith("+")
@@ -41,7 +61,8 @@ def _parse(text: str, legend: Mapping[str, str]) -> Map:
             f"there are more than {limits.map_cells:,} cells. Crop it. {to_raise('map_cells')}"
         )
 
-    known = {mark: mark for mark in string.ascii_lowercase + "H"} | dict(legend)
+    known = {mark: frozenset(mark) for mark in string.ascii_lowercase + "H"} | dict(legend)
+    walls = {_WALL, *(mark for mark, meaning in legend.items() if meaning == {_WALL})}
     names: dict[Cell, frozenset[str]] = {}
     starts = []
     row_of, column_of = ({at: k for k, at in enumerate(axis)} for axis in (rows, columns))
@@ -56,9 +77,9 @@ def _parse(text: str, legend: Mapping[str, str]) -> Map:
             )
             cause = f"{brief(mark)} has no meaning here. {remedy}"
             raise _refusal(numbers[y], margin + x, f"{NOT_UTF_8}." if mark == UNREADABLE else cause)
-        if is_cell and mark != _WALL:
+        if is_cell and mark not in walls:
             cell = row_of[y], column_of[x]
-            names[cell] = frozenset([known[mark]] if mark in known else [])
+            names[cell] = known.get(mark, _NO_NAMES)
             starts += [cell] * (mark in _STARTS)
     if len(starts) != 1:
         cause = f"there are {len(starts)} starts. Mark exactly one cell with A."

@@ -115,7 +115,7 @@ class MDP(Environment):
         return mdp
 
     def actions(self, state: Any) -> Sequence[Any]:
-        actions = self._table.get(state)
+        actions = self._table.get(freeze(state))
         if not isinstance(actions, Mapping) or not actions:
             raise InvalidInput(
                 f"The table has no actions for state {brief(state)}. Give it {{action: rows}}, or "

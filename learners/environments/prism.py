@@ -50,6 +50,8 @@ def read_prism(
     require_extra("stormpy", "prism")
     if not isinstance(constants, Mapping | None):
         raise InvalidInput(f'constants is {brief(constants)}. Give a mapping, such as {{"N": 3}}.')
+    if not isinstance(rewards, str | None):
+        raise InvalidInput(f"rewards is {brief(rewards)}. Give the name of a reward structure.")
     text = read_text(path)
     work = partial(_read, text, os.fspath(path), dict(constants or {}), rewards, max_states)
     if multiprocessing.current_process().daemon or not hasattr(os, "fork"):

@@ -25,6 +25,7 @@ from type2.machines.machine import require_machine
 from type2.rationals import decimal_text, named, natural, positive
 
 _METHODS = ("certified", "orlc")
+_WORKERS = 4
 _FINEST = 1e-9  # Of the objective's magnitude: rounding alone would keep the bounds this far apart.
 
 
@@ -51,7 +52,7 @@ def learn(
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_interval: Any = 60,
     executor: Any = None,
-    workers: int = 4,
+    workers: int | None = None,
 ) -> Result:
     """Take steps in ``env`` until the bounds are within ``epsilon``, or a budget runs out.
 
@@ -73,10 +74,12 @@ def learn(
     )
     limit = None if max_samples is None else natural("max_samples", max_samples)
     run = Run(positive("epsilon", epsilon), named("delta", delta), limit, Budget(timeout), callback)
-    seed, workers = (
-        None if seed is None else natural("seed", seed),
-        natural("workers", workers, least=1),
-    )
+    seed = None if seed is None else natural("seed", seed)
+    if workers is not None and executor is None:
+        raise InvalidInput(
+            "workers= does nothing without executor=. Give one, such as a ProcessPoolExecutor."
+        )
+    workers = natural("workers", _WORKERS if workers is None else workers, least=1)
 
     if experience is not None:
         require_experience_of(env, experience)

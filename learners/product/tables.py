@@ -5,6 +5,7 @@ A table of choices holds the position of an action among its state's, or ``~j`` 
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -15,7 +16,8 @@ from numpy.typing import NDArray
 from learners.environments.chart import Chart
 from learners.environments.letters import tail_position
 from type2 import Automaton, BudgetExceeded, InvalidInput, Machine
-from type2.rationals import decimal_text, to_float, two_to
+from type2.budget import Budget
+from type2.rationals import bits_for, decimal_text, to_float, two_to
 from type2.sizes import limits, to_raise
 
 Floats = NDArray[np.float64]
@@ -52,7 +54,7 @@ class Graph(NamedTuple):
 def automaton_for(f: Machine, epsilon: mpq, parts: int, **budget: Any) -> Automaton:
     """An automaton whose error is one of so many ``parts`` of a certificate's ``epsilon``."""
     try:
-        return f.automaton(epsilon / parts, **budget)
+        automaton = f.automaton(epsilon / parts, **budget)
     except BudgetExceeded as error:
         if error.fitting_epsilon is None:
             raise
@@ -60,6 +62,10 @@ def automaton_for(f: Machine, epsilon: mpq, parts: int, **budget: Any) -> Automa
         raise BudgetExceeded(
             f"{error} For this certificate, that means epsilon={fitting}."
         ) from None
+    allowed = Budget(**budget)
+    with suppress(BudgetExceeded):  # It is only a spot check of a stated assumption.
+        allowed.enforce(lambda: f._challenge(max(1, bits_for(epsilon / parts)), allowed))
+    return automaton
 
 
 def rules_of(automaton: Automaton) -> Rules:

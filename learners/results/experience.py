@@ -54,7 +54,10 @@ class Experience:
 def require_experience_of(env: Environment, experience: object) -> Experience:
     """Refuse experience that can be told to come from another environment or label."""
     if not isinstance(experience, Experience):
-        raise InvalidInput(f"{brief(experience)} is not experience. Give result.experience.")
+        raise InvalidInput(
+            f"{brief(experience)} is not experience. Give result.experience, or "
+            "learners.Experience.load(path)."
+        )
     difference = _difference(env, experience)
     if difference:
         raise InvalidInput(

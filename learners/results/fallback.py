@@ -45,6 +45,10 @@ class FirstAction:
         except Error:  # The episode has ended, or there is no such state: any action will do.
             return self._chart.actions[1] if len(self._chart.actions) > 1 else None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A policy goes to another process without its environment, whose label may be a lambda."""
+        return Fallback, tuple(self.tabulated())
+
     def tabulated(self) -> Fallback:
         """The same answers in every state that can be listed, and a likely one elsewhere."""
         chart = self._chart

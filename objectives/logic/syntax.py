@@ -110,6 +110,8 @@ def read_with(parser: Callable[[str], T], written: Any) -> T:
     if not isinstance(written, os.PathLike):
         raise InvalidInput(f"The formula {brief(written)} is not text. {_EXAMPLE}")
     text = read_text(written)
+    if text.lstrip().startswith("HOA:"):
+        raise InvalidInput(f"{written} holds an automaton, not a formula. Read it with load_hoa.")
     try:
         return parser(text)
     except InvalidInput as error:

@@ -11,7 +11,7 @@ from objectives.logic.diagrams import FALSE, Diagrams
 from objectives.omega import graphs, hoa_writing
 from objectives.omega.graphs import NO_MARKS, Link, Marks, Pair
 from type2 import InvalidInput, Stream
-from type2.alphabets import names_in
+from type2.alphabets import names_in, require_whole_names
 from type2.streams import lasso_parts
 
 Letter = frozenset[str]
@@ -36,10 +36,14 @@ class OmegaAutomaton:
     def __len__(self) -> int:
         return self.size
 
+    _as_objective = "Give it a discount, as in objectives.bozkurt(automaton, ...)."
+
     def accepts(self, prefix: Iterable[Any], cycle: Iterable[Any]) -> bool:
         """Whether it accepts ``Stream.lasso(prefix, cycle)``."""
-        once, repeated = lasso_parts(Stream.lasso(prefix, cycle))
-        word = [names_in(letter, frozenset(self.propositions)) for letter in once + repeated]
+        w, names = Stream.lasso(prefix, cycle), frozenset(self.propositions)
+        require_whole_names(w, names)
+        once, repeated = lasso_parts(w)
+        word = [names_in(letter, names) for letter in once + repeated]
 
         def moves(node: tuple[int, int]) -> Iterator[tuple[tuple[int, int], Marks, None]]:
             state, k = node

@@ -25,7 +25,12 @@ class Transitions:
     ) -> None:
         if isinstance(terminal, str) or not isinstance(terminal, Iterable):
             raise InvalidInput(f"terminal is one state. Give a list: [{brief(terminal)}].")
-        ended = set(terminal)
+        if isinstance(edges, str) or not isinstance(edges, Iterable):
+            raise InvalidInput(
+                f"{brief(edges)} is not a list of edges. Give [(from, to, guard, reward), ...], or "
+                "read a file with load_reward_machine."
+            )
+        ended = set(map(_hashable, terminal))
         self._outgoing: dict[Hashable, list[tuple[Guard, Hashable, Any]]] = {}
         for source, target, guard, written in map(_checked, edges):
             reward = read_reward(written)
@@ -34,6 +39,13 @@ class Transitions:
         live = [edge for edges in self._outgoing.values() for edge in edges]
         self.rewards = [reward for _, _, reward in live]
         self.names = sorted({name for guard, _, _ in live for name in guard.names})
+        targets = {target for _, target, _ in live}
+        spelt = {str(target): target for target in targets - ended}
+        for state in (state for state in ended - targets if str(state) in spelt):
+            raise InvalidInput(
+                f"terminal has {brief(state)}, but the edges have {brief(spelt[str(state)])}. "
+                "Write the state the same way in both."
+            )
         if start not in [*self._outgoing, *ended]:
             raise InvalidInput(
                 f"No edge leaves the initial state {brief(start)}. Add one, or start elsewhere."
@@ -78,10 +90,18 @@ class RewardMachine(Recurrence):
 
         super().__init__(reward_machine, subsets(*transitions.names), start)
 
-    def transition(self, state: Hashable, letter: frozenset[str]) -> tuple[Hashable, mpq]:
+    def transition(self, state: Hashable, letter: Any) -> tuple[Hashable, mpq]:
         """The next state and the reward. The state after falling off is None."""
-        target, reward = self._transitions.follow(state, letter)
+        target, reward = self._transitions.follow(_hashable(state), self.alphabet.canonical(letter))
         return target, ZERO if reward is None else reward
+
+
+def _hashable(state: Any) -> Hashable:
+    try:
+        hash(state)
+    except TypeError:
+        raise InvalidInput(f"The state {brief(state)} is not hashable. Use a tuple.") from None
+    return state
 
 
 def _checked(edge: Any) -> tuple[Hashable, Hashable, Guard, Any]:

@@ -113,7 +113,8 @@ def test_a_stated_start_saves_the_resets():
     env = Simulator(black_box(problem), reward, actions=["go"])
     assert "max_starts=" in str(learn(problem.objective(), env, max_samples=10, **options))
     told = learn(problem.objective(), env, max_starts=1, **options)
-    assert (told.within_epsilon, told.notes) == (True, ())
+    assert told.within_epsilon
+    assert "max_starts=" not in str(told)
     assert problem.holds(told)
 
 

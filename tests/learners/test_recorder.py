@@ -65,7 +65,7 @@ def test_a_cut_is_reported_on_a_known_outcome():
     ("late", "label", "message"),
     [
         (lambda: (0, 1, True), reward, "sometimes ends in state 0"),
-        (lambda: (0, {}, False), reward, "no letter"),
+        (lambda: (0, {"a": True}, False), reward, "no letter"),
         (lambda: (0, 0, False), lambda step: 1 / step.reward, "label raised Zero.* 0 --0--> 0"),
         (lambda: 1 / 0, reward, "step raised Zero.* on action 0 in state 0"),
     ],

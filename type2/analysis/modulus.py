@@ -28,7 +28,7 @@ def modulus(
     least such H for ``epsilon`` and the least for ``epsilon / 2``.
     """
     methods = {"reads": _by_reads, "enumerate": _by_enumeration, "values": _by_values}
-    if method not in methods:
+    if method not in list(methods):
         raise InvalidInput(f"There is no method {brief(method)}. Use one of {list(methods)}.")
     f, epsilon, budget = require_machine(f), positive("epsilon", epsilon), Budget(timeout, max_size)
     return budget.enforce(lambda: methods[method](f, epsilon, budget))

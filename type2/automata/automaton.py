@@ -3,17 +3,19 @@
 import operator
 from collections.abc import Iterable
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 from gmpy2 import RoundDown, RoundUp, mpq
 
-from type2.alphabets import Alphabet
+from type2.alphabets import Alphabet, require_whole_names
 from type2.automata import drawing
 from type2.automata.edges import Edge, Rows, follow, lasso_value
 from type2.automata.extremes import extremes
 from type2.automata.jumps import best_on_lasso
-from type2.errors import InvalidInput
+from type2.errors import InvalidInput, brief
 from type2.rationals import bits_for, decimal_text, shorten
+from type2.streams import Stream, lasso_parts
 
 _SPARE_BITS = 128
 
@@ -62,11 +64,19 @@ class Automaton:
 
     def step(self, state: int, letter: Any) -> Edge:
         """The reward, discount and target of reading ``letter`` in ``state``."""
-        return self.edges[state][self.alphabet.index(letter)]
+        return self.edges[self._known(state)][self.alphabet.index(letter)]
 
     def bounds(self, state: int = 0) -> tuple[mpq, mpq]:
         """An enclosure of the automaton's value from ``state``, over all streams and jumps."""
-        return self._bounds[state]
+        return self._bounds[self._known(state)]
+
+    def _known(self, state: Any) -> int:
+        if not isinstance(state, int | Integral) or not 0 <= int(state) < len(self.edges):
+            raise InvalidInput(
+                f"The automaton has no state {brief(state)}. Give a number from 0 to "
+                f"{len(self) - 1:,}, such as its start or the target of an edge."
+            )
+        return int(state)
 
     def repeating(self, letter: Any) -> list[tuple[mpq, mpq]]:
         """For each state, an enclosure of the value of reading ``letter`` for ever."""
@@ -83,9 +93,9 @@ class Automaton:
 
     def value(self, prefix: Iterable[Any], cycle: Iterable[Any]) -> mpq:
         """The automaton's exact value on the stream ``Stream.lasso(prefix, cycle)``."""
-        once, repeated = ([self.alphabet.index(x) for x in part] for part in (prefix, cycle))
-        if not repeated:
-            raise InvalidInput("A lasso's cycle is empty. Give it at least one letter to repeat.")
+        w = Stream.lasso(prefix, cycle)
+        require_whole_names(w, self.alphabet.propositions)
+        once, repeated = ([self.alphabet.index(x) for x in part] for part in lasso_parts(w))
         if self.has_jumps:
             return best_on_lasso(self.edges, self.jumps, once, repeated, [self.start])[0]
         return lasso_value(self.edges, self.start, once, repeated)

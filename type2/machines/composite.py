@@ -63,6 +63,15 @@ class Composite(Machine):
     def _assumptions_at(self, n: int) -> tuple[str, ...]:
         return Expansion(self, two_to(-n - 1), Budget(None)).assumptions
 
+    def _challenge(self, n: int, budget: Budget) -> None:
+        pending, met = list(self.operands), set(self.operands)
+        for f in pending:  # It grows. Operands may be shared, so each is met once.
+            if isinstance(f, Composite):
+                pending += [g for g in f.operands if g not in met]
+                met.update(f.operands)
+            else:
+                f._challenge(n, budget)
+
     def _answer(self, tape: Tape, n: int, budget: Budget) -> mpq:
         return tape.run(lambda w: self._on_stream(w, budget).approx(n))
 

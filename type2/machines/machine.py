@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from gmpy2 import mpq
 
-from type2.alphabets import Alphabet
+from type2.alphabets import Alphabet, require_whole_names
 from type2.automata.automaton import Automaton
 from type2.automata.horizon import horizon, settle
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
@@ -34,7 +35,12 @@ class Machine(ABC):
         self.alphabet = alphabet if isinstance(alphabet, Alphabet) else Alphabet(alphabet)
         self.name = name
 
-    def __call__(self, w: Iterable[Any]) -> Real:
+    def __call__(self, w: Iterable[Any], *misplaced: object) -> Real:
+        if misplaced:
+            raise InvalidInput(
+                f"{self.name} is an objective, and takes only a stream. For its answer at n, use "
+                ".approx(w, n). For recursion, call a helper function that has no decorator."
+            )
         stream = Stream(w)
         return Real.from_cauchy(lambda n: self.approx(stream, n))
 
@@ -44,6 +50,7 @@ class Machine(ABC):
         """A rational within ``2**-n`` of the value of ``w``."""
         stream, budget = Stream(w), Budget(timeout, max_size)
         n = budget.bits("n", n)
+        require_whole_names(stream, self.alphabet.propositions)
         tape = Tape(lambda k: self.alphabet.canonical(stream[k]), budget)
         return budget.enforce(lambda: self._answer(tape, n, budget))
 
@@ -91,6 +98,13 @@ class Machine(ABC):
     def __abs__(self) -> Machine:
         return _operations().Extreme("maximum", [self, -self])
 
+    def __lt__(self, other: Any) -> NoReturn:
+        raise InvalidInput(
+            "Objectives have no order. For the lesser or greater value on each stream, use "
+            "type2.minimum(f, g) or type2.maximum(f, g)."
+        )
+
+    __gt__ = __le__ = __ge__ = __lt__
     __radd__, __rmul__ = __add__, __mul__
     __array_ufunc__ = None  # NumPy scalars then leave mixed arithmetic to this class.
 
@@ -113,6 +127,10 @@ class Machine(ABC):
         """The longest prefix that ``_reader(n)`` reads."""
         return horizon(*self._settling(n, budget))
 
+    def _challenge(self, n: int, budget: Budget) -> None:
+        """Raise if a few runs refute what the n-th approximation takes on trust."""
+        return
+
     def _assumptions_at(self, n: int) -> tuple[str, ...]:
         """What is taken on trust in the n-th approximation."""
         return ()
@@ -129,9 +147,14 @@ def _operations() -> Any:
 
 
 def require_machine(candidate: object) -> Machine:
-    if not isinstance(candidate, Machine):
-        raise InvalidInput(
-            f"{brief(candidate)} is not an objective. Decorate a function with "
-            "@type2.program(alphabet=...) or @type2.recurrence(...), or call one of `objectives`."
-        )
-    return candidate
+    if isinstance(candidate, Machine):
+        return candidate
+    remedy = (
+        "Decorate a function with @type2.program(alphabet=...) or @type2.recurrence(...), or call "
+        "one of `objectives`."
+    )
+    if inspect.isfunction(candidate) and candidate.__module__.startswith("objectives."):
+        remedy = f"Call it first, as in objectives.{candidate.__name__}(...)."
+    raise InvalidInput(
+        f"{brief(candidate)} is not an objective. {getattr(candidate, '_as_objective', remedy)}"
+    )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any, TypeVar
 
 from gmpy2 import mpq
@@ -11,10 +12,18 @@ from gmpy2 import mpq
 from type2.automata.automaton import Automaton, working_bits
 from type2.automata.minimise import minimise
 from type2.budget import Budget
-from type2.errors import BudgetExceeded, InvalidInput, ProgramError, brief, raised
+from type2.errors import (
+    AssumptionViolated,
+    BudgetExceeded,
+    InvalidInput,
+    ProgramError,
+    brief,
+    raised,
+)
 from type2.folding.fold import Folded
 from type2.folding.run.outside import Outside
 from type2.folding.signals import Unfoldable
+from type2.machines.decorators import takes_keywords
 from type2.machines.machine import Machine
 from type2.rationals import Q, bits_for, decimal_text, is_number, two_to
 from type2.reading.samples import Sample, impure, require_repeatable, sample_runs
@@ -29,8 +38,11 @@ T = TypeVar("T")
 Runs = Folded | DecisionTree
 
 _REPLAY_ONE_IN = 64
+_CHALLENGE_LETTERS = 10_000
+_FLOAT_SLACK = two_to(-20)  # Relative, and enough for single precision.
 
 
+@takes_keywords("alphabet=[0, 1]")
 def program(*, alphabet: Iterable[Any]) -> Callable[[Callable[..., Any]], Machine]:
     """Make a Machine of a pure ``f(w, n)`` that answers within ``2**-n`` of the value of ``w``."""
     return lambda function: Program(function, alphabet)
@@ -75,6 +87,28 @@ class Program(Machine):
         except ProgramError as error:
             error.letters = tape.reads
             raise
+
+    def _challenge(self, n: int, budget: Budget) -> None:
+        """Most often a horizon is too short. Then letters just past it move the answer too far."""
+        letters, read = self.alphabet.letters, 0
+        extremes = [letters[k] for k in dict.fromkeys([-1 % len(letters), 0, len(letters) // 2])]
+        for early, late in product(extremes, repeat=2):
+            if read > _CHALLENGE_LETTERS:
+                return
+            coarse = Tape(_overlaid({}, early), budget)
+            fine = Tape(_overlaid(coarse.reads, late), budget)
+            try:
+                before, after = self._answer(coarse, n - 1, budget), self._answer(fine, n, budget)
+            except ProgramError:  # Building its automaton reports the faults that matter.
+                return
+            read += len(coarse.reads) + len(fine.reads)
+            if abs(after - before) > 3 * two_to(-n) + _FLOAT_SLACK * max(abs(before), abs(after)):
+                raise AssumptionViolated(
+                    f"{self.name} answers {decimal_text(before)} at n = {n - 1} and "
+                    f"{decimal_text(after)} at n = {n}, {fine.where()}. Both cannot be within "
+                    "2**-n of its value, so no bound would hold. Make it read further; type2.check "
+                    "tests it."
+                )
 
     def _reader(self, n: int, budget: Budget) -> Reader:
         return self._sampled(n, budget)[0]
@@ -204,3 +238,7 @@ class Program(Machine):
 def _bits(n: int, samples: Sequence[Sample]) -> int:
     """Rounding is relative, so large answers need more bits."""
     return working_bits(two_to(-n) / max(1, *(abs(sample.answer) for sample in samples)))
+
+
+def _overlaid(cells: dict[int, Any], otherwise: Any) -> Callable[[int], Any]:
+    return lambda k: cells.get(k, otherwise)

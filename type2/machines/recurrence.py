@@ -19,12 +19,14 @@ from type2.errors import (
     brief,
     raised,
 )
+from type2.machines.decorators import takes_keywords
 from type2.machines.machine import Machine
 from type2.rationals import ONE, ZERO, Q, bits_for, decimal_text, two_to
 from type2.reading.tape import Tape
 from type2.streams import Stream, spell_letter
 
 
+@takes_keywords("alphabet=[0, 1], start=0")
 def recurrence(
     *, alphabet: Iterable[Any], start: Hashable, bound: Any = None
 ) -> Callable[[Callable[[Any, Any], Any]], Machine]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
@@ -107,6 +108,8 @@ class Real:
     ) -> Real:
         """The limit of reals or rationals whose term ``rate(n)`` is within ``2**-n`` of it."""
         term = _indexed(sequence)
+        if not callable(rate):
+            raise InvalidInput(f"rate={brief(rate)} is not a function. Give one from n to a count.")
         return Real.from_cauchy(lambda n: Real(term(natural("rate", rate(n + 1)))).approx(n + 1))
 
     @staticmethod
@@ -198,6 +201,18 @@ class Real:
         whole, fraction = divmod(abs(units), scale)
         return (
             "-" * (units < 0) + str(whole) + ("." + str(fraction).zfill(places) if places else "")
+        )
+
+    def __format__(self, spec: str) -> str:
+        if not spec:
+            return str(self)
+        if places := re.fullmatch(r"\.(\d+)f", spec):
+            return self.digits(int(places[1]))
+        raise InvalidInput(f"A Real has no format {brief(spec)}. Use .5f, or format float(x).")
+
+    def __round__(self, places: int | None = None) -> NoReturn:
+        raise Undecidable(
+            "Which way a real rounds cannot be decided. Use x.digits(places), or round x.approx(n)."
         )
 
     def __str__(self) -> str:

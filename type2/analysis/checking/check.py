@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from type2.analysis.checking.programs import ProgramCheck
-from type2.analysis.checking.report import Report, Verdict, Witness, discontinuity
+from type2.analysis.checking.report import Report, Verdict, Witness, discontinuity, unknown
 from type2.budget import MAX_SIZE, Budget
 from type2.errors import BudgetExceeded, Error, NotContinuous
 from type2.machines.composite import Composite, Expansion
@@ -49,18 +49,20 @@ def _judge(
     inherited = worst and dataclasses.replace(
         worst[1], reason=f"in {worst[0].name}, {worst[1].reason}"
     )
-    if inherited and inherited.verdict in _WORST_FIRST[:2]:
+    if inherited is not None and inherited.verdict in _WORST_FIRST[:2]:
         return inherited
     try:
         budget.spent = 0
         own = budget.enforce(lambda: _by_construction(f, precision, budget))
     except BudgetExceeded as error:
-        return Report(Verdict.UNKNOWN, str(error))
+        return unknown(str(error))
     except NotContinuous as error:
         return discontinuity(error)
     except Error as error:
         return _fault(error)
-    return inherited if inherited and inherited.verdict is Verdict.CONSISTENT else own
+    if inherited is not None and inherited.verdict is Verdict.CONSISTENT:
+        return inherited
+    return own
 
 
 def _by_construction(f: Machine, precision: int, budget: Budget) -> Report:

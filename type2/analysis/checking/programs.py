@@ -7,7 +7,7 @@ from typing import Any
 from gmpy2 import mpq
 
 from type2.analysis.checking.lassos import Lasso, Trials, lassos
-from type2.analysis.checking.report import Report, Verdict, Witness, refutation
+from type2.analysis.checking.report import Report, Verdict, Witness, refutation, unknown
 from type2.budget import Budget
 from type2.errors import BudgetExceeded, ProgramError
 from type2.machines.program import Program
@@ -148,7 +148,7 @@ class ProgramCheck:
         known = f"{self._trials.lassos_tried:,} lassos showed no fault"
         if self._consistent_to > 0:
             known += f", and it is consistent up to n = {self._consistent_to}"
-        return Report(Verdict.UNKNOWN, f"{known}. {obstacle}")
+        return unknown(f"{known}. {obstacle}")
 
 
 def _clamps_agree(first: _Approximation, second: _Approximation) -> bool:

@@ -2,11 +2,11 @@
 
 import enum
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NoReturn
 
 from gmpy2 import mpq
 
-from type2.errors import NotContinuous
+from type2.errors import InvalidInput, NotContinuous
 from type2.notebook import card
 from type2.rationals import decimal_text
 from type2.streams import Stream, is_lasso, lasso_parts, spell_letter
@@ -104,6 +104,11 @@ class Report:
             )
         return "\n".join(lines)
 
+    def __bool__(self) -> NoReturn:
+        raise InvalidInput(
+            'A report is neither true nor false. Test its verdict: report.verdict == "refuted".'
+        )
+
     def __repr__(self) -> str:
         return f"<Report: {self}>"
 
@@ -117,6 +122,11 @@ class Report:
             ],
         }
         return card(self.verdict.capitalize(), rows)
+
+
+def unknown(obstacle: str) -> Report:
+    """``check`` takes a precision where the constructions that it runs take an epsilon."""
+    return Report(Verdict.UNKNOWN, obstacle.replace("a larger epsilon", "a lower precision"))
 
 
 def refutation(witness: Witness) -> Report:
