@@ -141,7 +141,7 @@ def calls():
         "learners.MDP": (learners.MDP, [table], {"start": 0, "label": reward}),
         "learners.MDP.actions": (mdp.actions, [0], {}),
         "learners.MDP.from_gymnasium": (learners.MDP.from_gymnasium, [gym, reward], {}),
-        "learners.MDP.from_prism": (learners.MDP.from_prism, ["a.prism"], {}),
+        "learners.MDP.from_prism": (learners.MDP.from_prism, ["a.prism"], {"label": reward}),
         "learners.ObjectiveWrapper": (learners.ObjectiveWrapper, [gym, f, reward], epsilon),
         "learners.ObjectiveWrapper.policy": (wrapper.policy, [lambda x: 0], {}),
         "learners.Policy.action": (policy.action, [0, 0], {}),
@@ -216,6 +216,8 @@ def right(tmp_path_factory):
 
 @pytest.mark.parametrize("name", CALLS)
 def test_a_wrong_argument_gives_a_result_or_a_clear_error(name, right, monkeypatch):
+    if "prism" in name:
+        pytest.importorskip("stormpy")
     monkeypatch.chdir(right[0])
     function, positional, named = right[1][name]
     signature = inspect.signature(function)

@@ -183,7 +183,7 @@ def test_a_policy_for_another_environment_is_noted():
     for evaluation in [
         learners.evaluate(policy, f, mdp, epsilon=0.3),
         learners.evaluate(policy, f, simulator, epsilon=0.3),
-        learners.satisfaction(policy, "F g", mdp, epsilon=0.3),
+        learners.satisfaction(policy, objectives.ldba("F g"), mdp, epsilon=0.3),
     ]:
         assert "never saw the state 5" in str(evaluation.notes)
     assert not learners.evaluate(policy, f, GRID, epsilon=0.3).notes

@@ -7,7 +7,7 @@ import random
 import threading
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -76,6 +76,7 @@ class _Batch:
     chart: Chart
     errand: Errand[Any]
     crew_size: int
+    attempt: int = 0  # Dask knows a job by its arguments, and would hand back the failed one.
 
 
 def _run_batch(batch: _Batch, pace: Pace, seed: int) -> tuple[Any, Findings]:
@@ -134,11 +135,12 @@ class HiredCrew(Crew):
 
     def _gather(self, jobs: list[tuple[_Batch, Pace, int]]) -> list[tuple[Any, Findings]]:
         answers: dict[int, tuple[Any, Findings]] = {}
-        for _ in range(_ATTEMPTS):
+        for attempt in range(_ATTEMPTS):
             futures = {}
             try:
-                for number, job in enumerate(jobs):
+                for number, (batch, pace, seed) in enumerate(jobs):
                     if number not in answers:
+                        job = replace(batch, attempt=attempt), pace, seed
                         futures[number] = self._hire.executor.submit(_run_batch, *job)
                 for number, future in futures.items():
                     answers[number] = self._wait(future)

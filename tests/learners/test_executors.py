@@ -144,6 +144,21 @@ def test_a_timeout_ends_the_wait_for_workers_that_never_come():
     assert ("timeout" in result.reason, result.samples) == (True, 0)
 
 
+def test_a_retry_is_a_new_job_to_an_executor_that_remembers_results(expected):
+    class Remembering(Inline):
+        first = None
+
+        def submit(self, *job):
+            if self.first and job == self.first[0]:
+                return self.first[1]
+            future = super().submit(*job)
+            self.first = self.first or (job, future)
+            return future
+
+    executor = Remembering(lambda number: "lost" if number == 0 else None)
+    assert learn(REACH, make_lake, executor=executor, **OPTIONS).history == expected
+
+
 def test_the_factory_may_make_an_mdp():
     problem = oracles.horizon_three()
     result = learn(problem.objective(), problem.mdp, executor=Inline(), epsilon=0.3, seed=0)
@@ -173,6 +188,7 @@ def test_a_dask_cluster_certifies_though_a_worker_is_killed(expected):
 
         result = learn(REACH, make_lake, executor=Killing(), **OPTIONS)
     assert not victims
+    assert result.within_epsilon, result.reason
     assert result.history == expected
 
 
