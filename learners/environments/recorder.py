@@ -22,11 +22,18 @@ class Recorder:
     """Draws outcomes from a Simulator, adding to ``chart`` each that is new.
 
     ``set_state(env, state)``, if given, puts the Gymnasium environment in a state.
+    ``on_new()`` is called after each outcome that is added.
     """
 
     def __init__(
-        self, simulator: Simulator, chart: Chart, seed: int, set_state: SetState | None = None
+        self,
+        simulator: Simulator,
+        chart: Chart,
+        seed: int,
+        set_state: SetState | None = None,
+        on_new: Callable[[], object] = lambda: None,
     ) -> None:
+        self._on_new = on_new
         self._simulator, self._chart, self._set_state = simulator, chart, set_state
         self._env, self._label = simulator.env, simulator.label
         self._plain_observations = PLAIN if simulator.observes_state else frozenset()
@@ -123,6 +130,7 @@ class Recorder:
             self._check_state_count()
             # An environment may go on changing the dict that it handed out.
             known = self._chart.outcome(outcome, step and step._replace(info=dict(step.info or {})))
+            self._on_new()
         return known
 
     def _check_state_count(self) -> None:

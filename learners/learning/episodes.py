@@ -8,7 +8,7 @@ import numpy as np
 from learners.environments.chart import RESET
 from learners.learning.sampling import Sampler
 from learners.learning.sources import Table, Track
-from learners.learning.walk import NOWHERE, Pace, draw
+from learners.learning.walk import NOWHERE, Pace
 from learners.product.tables import Floats, Ints, Rules
 
 _ROUNDING = 2.0**-50
@@ -91,7 +91,7 @@ def _roll_out(
                 action = choice[memory][state]
             pair, steps = first_pair[state] + action, steps + 1
 
-        outcome, cut = draw(source, pair)
+        outcome, cut = source.draw(pair)
         counts[outcome] += 1
         state, letter, length = next_state[outcome], letters[outcome], length + 1
         earned += weight * reward[memory][letter]

@@ -9,7 +9,7 @@ from learners.environments.chart import Chart, Outcome, Transition, freeze
 from learners.environments.environment import Environment
 from learners.environments.letters import letter_positions
 from learners.environments.mdp import MDP
-from learners.environments.recorder import Recorder, require_room
+from learners.environments.recorder import require_room
 from learners.environments.simulator import Simulator
 from learners.learning.sources import BlackBox, Table, Track
 from learners.product.tables import Floats, Graph, Ints, Product, ints
@@ -63,8 +63,9 @@ class Sampler:
             self.source = Table(env, self._random)
         else:
             assert isinstance(env, Simulator)
-            recorder = Recorder(env, self.chart, self.fresh_seed(), set_state)
-            self.source = BlackBox(recorder, self.chart, self.track, alphabet)
+            seed = self.fresh_seed()
+            self.source = BlackBox(env, self.chart, self.track, alphabet, seed, set_state)
+        self._pairs = ints(self.track.pair)  # Kept as an array, since `visits` runs often.
 
     def fresh_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -124,8 +125,10 @@ class Sampler:
 
     def visits(self) -> Floats:
         """By pair."""
-        pairs = np.asarray(self.track.pair, np.int64)
-        return np.bincount(pairs, self.track.counts, len(self.chart.actions)).astype(np.float64)
+        if len(self._pairs) < len(self.track.pair):
+            self._pairs = ints(self.track.pair)
+        counts = np.asarray(self.track.counts, np.float64)
+        return np.bincount(self._pairs, counts, len(self.chart.actions)).astype(np.float64)
 
     def empirical(self, product: Product) -> tuple[Graph, Floats, Floats]:
         """The graph of what was seen, the count of each of its cells, and of each pair.

@@ -1,14 +1,16 @@
 """Where outcomes come from: a known table, or a black box."""
 
+from collections.abc import Callable
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from learners.environments.chart import RESET, Chart
 from learners.environments.letters import outcome_position, tail_position
 from learners.environments.mdp import MDP
-from learners.environments.recorder import Recorder
+from learners.environments.recorder import Recorder, SetState
+from learners.environments.simulator import Simulator
 from learners.product.tables import Floats, Ints, ints
 from type2.alphabets import Alphabet
 
@@ -83,18 +85,17 @@ class Halted(Exception):
 class BlackBox:
     """A Recorder that lengthens the track whenever it meets a new outcome."""
 
-    def __init__(self, recorder: Recorder, chart: Chart, track: Track, alphabet: Alphabet) -> None:
-        self._recorder, self._chart, self._track, self._alphabet = recorder, chart, track, alphabet
-
-    def draw(self, pair: int) -> tuple[int, bool]:
-        drawn = self._recorder.draw(pair)
-        if drawn[0] == len(self._track.counts):
-            self.lengthen()
-        return drawn
+    def __init__(
+        self, env: Simulator, chart: Chart, track: Track, alphabet: Alphabet, seed: int,
+        set_state: SetState | None,
+    ) -> None:  # fmt: skip
+        self._chart, self._track, self._alphabet = chart, track, alphabet
+        self._recorder = Recorder(env, chart, seed, set_state, on_new=self.lengthen)
+        self.draw: Callable[[int], tuple[int, bool]] = self._recorder.draw
 
     def halt(self) -> None:
         """Replacing ``draw`` lets the step under way finish, and costs other steps nothing."""
-        vars(self)["draw"] = _refuse
+        self.draw = _refuse
 
     def lengthen(self) -> None:
         """For the chart's last outcome."""
@@ -116,5 +117,5 @@ class BlackBox:
             counts[number] += 1
 
 
-def _refuse(pair: int) -> None:
+def _refuse(pair: int) -> NoReturn:
     raise Halted

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.extending import overload
+from numba.extending import overload_method
 
 from learners.environments.chart import RESET
 from learners.learning.sampling import Sampler
@@ -57,17 +57,10 @@ def visit(sampler: Sampler, wanted: Ints, pace: Pace) -> Walked:
     return Walked(NOWHERE, int(wanted[RESET + 1 :].sum()), int(wanted[RESET]), 0)
 
 
-def draw(source: Any, pair: int) -> tuple[int, bool]:
-    return source.draw(pair)
-
-
-@overload(draw)
+@overload_method(numba.types.BaseNamedTuple, "draw", inline="always")
 def _compiled_draw(self, pair):  # type: ignore[no-untyped-def]  # Numba compares annotations.
-    return _draw_from_table
-
-
-def _draw_from_table(self, pair):  # type: ignore[no-untyped-def]
-    return _jitted_draw(self, pair)
+    """Numba keeps only the fields of a named tuple, so a Stock has to be given its method."""
+    return (lambda self, pair: _jitted_draw(self, pair)) if self.instance_class is Stock else None
 
 
 _jitted_draw = numba.njit(inline="always")(Stock.draw)
@@ -91,7 +84,7 @@ def _explore(source: Any, track: Track, itinerary: Itinerary, state: int, pace: 
                     pair = other if visits[other] < visits[pair] else pair
                 pause = min(pause, pace.if_stale) if visits[pair] else pause
             visits[pair] += 1
-        outcome, cut = draw(source, pair)
+        outcome, cut = source.draw(pair)
         counts[outcome] += 1
         state = NOWHERE if cut else next_state[outcome]
         cuts += cut
