@@ -50,8 +50,8 @@ def test_it_accepts_the_lassos_that_satisfy_the_formula(seed):
 def test_the_corpus_has_spots_languages(corpus, spot, tmp_path):
     formulas = corpus_formulas(corpus)
     assert len(formulas) == 74
-    for formula in formulas:
-        assert tools.spot_agrees(objectives.ldba(formula), for_spot(formula), tmp_path), formula
+    automata = map(objectives.ldba, formulas)
+    assert not tools.disputed_by_spot(automata, list(map(for_spot, formulas)), tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -60,14 +60,13 @@ def test_random_formulas_have_spots_languages(seed, spot, tmp_path):
     options = "-n250", f"--seed={seed}", "--tree-size=8..20", "--simplify=0"
     formulas = tools.run("randltl", "4", *options).splitlines()
     assert len(formulas) == 250
-    for formula in formulas:
-        automaton = objectives.ldba(formula, generalised=seed == 3)
-        assert tools.spot_agrees(automaton, formula, tmp_path), formula
+    automata = (objectives.ldba(formula, generalised=seed == 3) for formula in formulas)
+    assert not tools.disputed_by_spot(automata, formulas, tmp_path)
 
 
 def test_the_comparison_with_spot_tells_languages_apart(spot, tmp_path):
-    for ours, theirs in ("GF a", "FG a"), ("FG a", "GF a"):
-        assert not tools.spot_agrees(objectives.ldba(ours), theirs, tmp_path)
+    automata = map(objectives.ldba, ["GF a", "F a", "FG a"])
+    assert tools.disputed_by_spot(automata, ["FG a", "F a", "GF a"], tmp_path) == ["FG a", "GF a"]
 
 
 def test_it_is_no_larger_than_rabinizers(corpus):
