@@ -86,6 +86,12 @@ def plain(value: object) -> str:
         return brief(value)
 
 
+def counted(number: int, noun: str) -> str:
+    """Such as "1 state" or "2,000 memories"."""
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
 def raised(who: str, error: BaseException, where: str) -> ProgramError:
     """The error to raise ``from`` an exception of the user's code."""
     return ProgramError(

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import sys
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ from type2.streams import spell_letter
 
 # None of these affects the validity of the bounds.
 _GROWTH = 40  # Replan when the draws have grown by one part in this.
-_BACKUPS_PER_DRAW = 20
+_BACKUPS_PER_DRAW = 5
 _MOST_DRAWS = 2**19  # Between two looks at the clock.
 _ROLLOUT_BIAS = 2  # Rollouts count for more, since their steps also narrow the upper bound.
 _RETRIAL = 1.5  # The growth of the exploration after which another policy may be frozen.
@@ -115,7 +116,8 @@ class CertifiedLearner:
         frozen = model.assured(model.likely_choice)
         likely = _Candidate(model.assure(frozen, effort=16), frozen)
         gain = model.start_estimate - model.estimate(model.assured(best.assured.choice).choice)
-        if gain <= max(0.0, best.lower - likely.lower) / 4:
+        loss = max(0.0, best.lower - likely.lower)
+        if gain <= loss / 4 or (loss and self._run.called_off):
             return best
         self._run.restate(self._product.enclose(likely.lower, model.start_upper)[0])
         return likely
@@ -141,9 +143,10 @@ class CertifiedLearner:
     def _pace(self) -> Pace:
         least = max(8, self._model.sweep_cost // 16)  # Replanning must not dwarf the steps.
         draws, left = self._run.draws, self._run.samples_left
-        longest = self._checkpoints.most_draws(draws) if self._checkpoints else _MOST_DRAWS
-        usual = min(max(min(draws // _GROWTH, longest), 2 * least), _MOST_DRAWS)
-        return Pace(max(least // 4, usual // 64), usual, min(2 * usual + 1000, left), left)
+        longest = self._checkpoints.most_draws(draws) if self._checkpoints else sys.maxsize
+        usual = min(max(min(draws // _GROWTH, longest // 2), 2 * least), _MOST_DRAWS)
+        most = min(2 * usual + 1000, max(2 * usual, longest), left)
+        return Pace(max(least // 4, usual // 64), usual, most, left)
 
     def _explore(self, blamed: Floats) -> Walked:
         walked = self._explorer.explore(blamed, self._target / 4, self._pace())

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from learners.environments.environment import Environment
-from learners.results.experience import Experience, require_experience_of
+from learners.results.experience import Experience, continues, require_experience_of
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.rationals import positive
@@ -25,11 +25,18 @@ class Checkpoints:
         self._draws, self._most_draws = 0, 2**62
 
     def to_resume(self, env: Environment, given: Experience | None) -> Experience | None:
-        """The file's experience, unless the one given has more steps. No other file is replaced."""
+        """The file's experience, unless the one given continues it. No other file is replaced."""
         if not self._path.exists():
             return given
         saved = require_experience_of(env, Experience.load(self._path))
-        return given if given and given.samples > saved.samples else saved
+        if given is None or continues(saved, given):
+            return saved
+        if continues(given, saved):
+            return given
+        raise InvalidInput(
+            f"The checkpoint {self._path} and experience= come from separate runs, and one would "
+            "be lost. Leave experience= out, or name a new file."
+        )
 
     def most_draws(self, draws: int) -> int:
         """For the next round, at the last one's rate, given the draws so far."""

@@ -28,6 +28,10 @@ _ATTEMPTS = 3
 _LEAST_BATCH = 100  # Draws. Each batch begins with a reset, and must be able to get somewhere.
 _LONGEST_ROLLOUT = 100_000
 _POLL_SECONDS = 0.1
+_DROPPED = (
+    "The last round was dropped. Go on with experience=result.experience only if the cause does "
+    "not depend on how steps turn out, or else the slow or failing outcomes are undercounted."
+)
 _kept = threading.local()  # A worker makes its environment once for each run.
 
 
@@ -158,7 +162,7 @@ class HiredCrew(Crew):
                 raise Halted
         what = f"A batch failed {_ATTEMPTS} times ({type(failure).__name__}: {failure})."
         if self._has_worked:
-            raise Halted(f"{what} Mend the executor, and go on with experience=result.experience.")
+            raise Halted(f"{what} Mend the executor. {_DROPPED}")
         raise InvalidInput(
             f"{what} The executor must be running, and able to send the factory, set_state and "
             "the environment's states: for processes, define functions at the top of a module."
@@ -172,5 +176,6 @@ class HiredCrew(Crew):
                 if future.done():
                     return future.result()
             if (timeout := self._budget.timeout) and self._budget.seconds_left < -timeout / 10 - 1:
-                raise Halted(f"The budget timeout={timeout:g} s ran out while waiting for workers.")
+                cause = f"The budget timeout={timeout:g} s ran out while waiting for workers."
+                raise Halted(f"{cause} {_DROPPED}")
         raise Halted

@@ -209,8 +209,9 @@ def _assumptions(env: Environment, experience: Experience | None, executor: Any)
     ]
     if experience is not None:
         assumptions.append(
-            "The experience is from this environment and label, and the objective, epsilon, "
-            "delta and stated knowledge were not tailored to its counts."
+            "The experience is from this environment and label, and any set_state= behind it was "
+            "faithful. The objective, epsilon, delta and stated knowledge were not tailored to its "
+            "counts, nor was it picked from several for them."
         )
     if experience is not None or executor is not None:
         assumptions += [

@@ -98,8 +98,9 @@ class Orlc:
                 reason = reason or "The histories outgrew max_size. Use the default method."
             if reason or not run.history or run.samples > 1.02 * run.history[-1].samples:
                 run.record(lower, upper)
-            if reason := reason or run.halted:
-                return self._policy(), reason
+                # Only here: an earlier record's bound is about an earlier policy.
+                if reason := reason or run.halted:
+                    return self._policy(), reason
             cuts += self._episode()
 
     def _episode(self) -> bool:

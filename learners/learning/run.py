@@ -54,6 +54,7 @@ class Run:
         self._display: Progress | None = None
         self._callback, self.to_go_on = callback, " Go on with experience=result.experience."
         self.halted: str | None = None  # Why the run is to stop, if no budget is the cause.
+        self.called_off = False  # Whether the callback stopped it, perhaps for its lower bound.
 
     @property
     def samples_left(self) -> int:
@@ -110,7 +111,7 @@ class Run:
             raise raised("callback=", error, f"after {self.samples:,} steps") from error
         # Only a truth value counts, since `write` and the like return something too.
         if isinstance(answer, bool | np.bool_) and answer:
-            self.halted = f"The callback stopped the run.{self.to_go_on}"
+            self.halted, self.called_off = f"The callback stopped the run.{self.to_go_on}", True
 
     def reason_to_stop(self, gap: mpq | float) -> str | None:
         remedy = f"Raise it{self.to_go_on.replace(' Go', ', or go') or '.'}"

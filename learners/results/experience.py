@@ -14,7 +14,7 @@ from learners.results import document
 from learners.results.document import MAX_BYTES, FilePath
 from learners.results.stand_ins import Member, PartialInfo, Record, equal, holds
 from type2 import Error, InvalidInput
-from type2.errors import brief, plain
+from type2.errors import brief, counted, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +48,16 @@ class Experience:
         return document.read(path, "experience", max_bytes, experience_from)
 
     def __repr__(self) -> str:
-        return f"<Experience of {self.samples:,} steps>"
+        return f"<Experience of {counted(self.samples, 'step')}>"
+
+
+def continues(later: Experience, earlier: Experience) -> bool:
+    """Whether ``later`` has every step of ``earlier``, as far as counts can tell."""
+    then, now = (zip(part._chart.outcomes, part._counts, strict=True) for part in (earlier, later))
+    return len(later._counts) >= len(earlier._counts) and all(
+        (old.pair, old.next_state) == (new.pair, new.next_state) and before <= after
+        for (old, before), (new, after) in zip(then, now, strict=False)
+    )
 
 
 def require_experience_of(env: Environment, experience: object) -> Experience:

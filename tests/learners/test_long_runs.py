@@ -1,11 +1,13 @@
 """Callbacks, Ctrl-C, checkpoints, and going on after a kill."""
 
+import itertools
 import os
 import signal
 import subprocess
 import sys
 from fractions import Fraction
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,8 +15,10 @@ import learners
 import objectives
 import type2
 from learners import MDP, Experience, Simulator, learn
+from learners.learning import checkpoints
+from learners.learning.run import Run
 from tests.support import adversaries, oracles
-from tests.support.envs import black_box, lake, reward
+from tests.support.envs import Scripted, black_box, lake, reward
 
 REACH = objectives.reach(gamma=0.9)
 OPTIMUM = 0.068891
@@ -169,3 +173,66 @@ def test_a_checkpoint_that_cannot_be_written_is_refused_before_any_step(tmp_path
 def test_bad_options_are_explained(options, message):
     with pytest.raises(type2.Error, match=message):
         learn(COIN.objective(), coin(), epsilon=0.1, **options)
+
+
+def test_ctrl_c_never_leaves_orlc_with_the_bound_of_an_earlier_policy(monkeypatch):
+    """It comes just after the learner has asked whether to stop, before it retries the poor arm."""
+    taken = []
+
+    def pull(world, action):
+        taken.append(action)
+        return 0, int(world.np_random.random() < (0.9, 0.1)[action]), False
+
+    def run():
+        env = Simulator(Scripted(pull), reward, actions=[0, 1], states=1)
+        f = objectives.finite_horizon_reward(horizon=1)
+        return learn(f, env, epsilon=0.001, method="orlc", seed=0, max_samples=3000)
+
+    run()
+    last_retry, ask = max(k for k, action in enumerate(taken) if action), Run.reason_to_stop
+
+    def interrupted(self, gap):
+        answer = ask(self, gap)
+        if self.samples == last_retry and not self.halted:
+            signal.raise_signal(signal.SIGINT)
+        return answer
+
+    monkeypatch.setattr(Run, "reason_to_stop", interrupted)
+    result = run()
+    assert "interrupted" in result.reason
+    assert result.lower <= (0.9, 0.1)[result.policy.action(result.policy.initial_memory, 0)]
+
+
+def test_a_run_that_its_callback_stops_keeps_the_bound_that_stopped_it():
+    mdp = MDP.from_gymnasium(lake(), reward)
+    for seed, goal in itertools.product(range(6), [0.001, 0.002]):
+        result = learn(REACH, mdp, epsilon=0.01, seed=seed, callback=lambda b, g=goal: b.lower >= g)
+        assert result.lower >= goal
+
+
+def test_long_rollouts_do_not_delay_a_checkpoint(tmp_path, monkeypatch):
+    """The clock counts steps, and an episode is several intervals long."""
+    world = Scripted(lambda world, _: (state := int(world.np_random.integers(4)), state % 2, False))
+    saves = []
+    monkeypatch.setattr(checkpoints, "time", SimpleNamespace(monotonic=lambda: world.steps))
+    monkeypatch.setattr(Experience, "save", lambda *_: saves.append(world.steps))
+    env = Simulator(world, reward, actions=[0], states=4)
+    f = objectives.discounted_reward(gamma=0.995)
+    result = learn(f, env, epsilon=30, seed=0, checkpoint=tmp_path / "x", checkpoint_interval=200)
+    assert result.within_epsilon
+    assert result.experience._trials
+    assert max(after - before for before, after in itertools.pairwise(saves)) <= 200
+
+
+def test_a_checkpoint_and_experience_must_be_of_one_chain(tmp_path):
+    def run(**options):
+        env = Simulator(lake(), reward)
+        return learn(REACH, env, epsilon=0.01, max_samples=500, **options).experience
+
+    path, first = tmp_path / "run.json", run(seed=0)
+    assert run(experience=first, checkpoint=path).samples == 1000
+    assert (third := run(experience=first, checkpoint=path)).samples == 1500
+    assert run(experience=run(experience=third), checkpoint=path).samples == 2500
+    with pytest.raises(type2.InvalidInput, match="separate runs"):
+        run(experience=run(seed=1), checkpoint=path)
+    assert Experience.load(path).samples == 2500
