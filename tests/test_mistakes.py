@@ -174,6 +174,7 @@ def test_a_label_that_never_pays_is_noted():
 
 def test_a_policy_for_another_environment_is_noted():
     f = objectives.bounded_ltl("X X g")
+    online = objectives.bozkurt("FG g", gamma=0.5, gamma_accept=0.25, jumps="online")
     policy = learners.plan(f, GRID, epsilon=0.1).policy
     other = learners.GridWorld("g.\n..\n.A")
     mdp, simulator = (
@@ -183,6 +184,7 @@ def test_a_policy_for_another_environment_is_noted():
     for evaluation in [
         learners.evaluate(policy, f, mdp, epsilon=0.3),
         learners.evaluate(policy, f, simulator, epsilon=0.3),
+        learners.evaluate(policy, online, simulator, epsilon=0.3),
         learners.satisfaction(policy, objectives.ldba("F g"), mdp, epsilon=0.3),
     ]:
         assert "never saw the state 5" in str(evaluation.notes)
@@ -224,5 +226,9 @@ def test_a_file_is_not_taken_for_the_folder_of_a_run(tmp_path):
 
 
 def test_check_speaks_of_its_own_options():
-    reason = type2.check(discounted(lambda n: 70 * n + 300), max_size=10_000).reason
+    @type2.recurrence(alphabet=[0, 1], start=0, bound=100)
+    def history(seen, letter):
+        return letter, 0.99, 2 * seen + letter
+
+    reason = type2.check(history, max_size=1000, timeout=None).reason
     assert "a lower precision" in reason

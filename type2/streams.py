@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, NoReturn, TypeVar, overload
 
-from type2.errors import InvalidInput, Undecidable, brief, plain
+from type2.errors import InvalidInput, Undecidable, brief, counted, plain
 
 T = TypeVar("T")
 
@@ -157,7 +157,7 @@ class _Drawn(Generic[T]):
             self._interrupted = False
         if k >= len(self._drawn):
             raise InvalidInput(
-                f"The stream ended after {len(self._drawn)} letters, but letter {k} was needed. "
-                "Streams are infinite: use Stream.lasso(prefix, cycle) to repeat an ending."
+                f"The stream ended after {counted(len(self._drawn), 'letter')}, but letter {k} was "
+                "needed. Streams are infinite: use Stream.lasso(prefix, cycle) to repeat an ending."
             )
         return self._drawn[k]

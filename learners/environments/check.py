@@ -14,7 +14,7 @@ from learners.environments.letters import letter_positions, unseen_names
 from learners.environments.recorder import Recorder, never_repeating
 from learners.environments.simulator import Simulator
 from type2 import AssumptionViolated, InvalidInput, Machine
-from type2.errors import brief
+from type2.errors import brief, counted
 from type2.machines.machine import require_machine
 from type2.rationals import natural
 
@@ -32,8 +32,8 @@ class EnvironmentReport:
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
-        summary = f"No evidence against the assumptions in {self.steps:,} steps"
-        return "\n".join([f"{summary} ({self.states:,} states).", *self.notes])
+        summary = f"No evidence against the assumptions in {counted(self.steps, 'step')}"
+        return "\n".join([f"{summary} ({counted(self.states, 'state')}).", *self.notes])
 
 
 class _Draw(NamedTuple):

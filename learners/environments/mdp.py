@@ -16,7 +16,7 @@ from learners.environments.prism import MAX_STATES, read_prism
 from learners.environments.wrappers import altering_wrappers, require_single_env
 from type2 import InvalidInput
 from type2.budget import TIMEOUT, Budget
-from type2.errors import brief
+from type2.errors import brief, counted
 from type2.rationals import ZERO, natural, normalised
 
 _ROW_TYPES = tuple, list
@@ -133,7 +133,7 @@ class MDP(Environment):
         return "MDP", tuple(values), digest(";".join(",".join(map(str, c)) for c in columns))
 
     def __repr__(self) -> str:
-        return f"<MDP with {self.state_count:,} states>"
+        return f"<MDP with {counted(self.state_count, 'state')}>"
 
     def _read_start(self, start: Any) -> None:
         starts = start.items() if isinstance(start, Mapping) else [(start, 1)]

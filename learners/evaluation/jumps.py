@@ -26,7 +26,8 @@ def value_with_jumps(
             'jumps="hindsight", or give the Simulator a state= function.'
         )
     states = env.state_count * ASSUMED_STATES
-    chain = Simulator(_Driven(Driver(policy, env)), _label, states=states)
+    driver = Driver(policy, env)
+    chain = Simulator(_Driven(driver), _label, states=states)
     try:
         result = learn(f, chain, epsilon=epsilon, delta=delta, progress=False, **options)
     except ProgramError as error:
@@ -46,7 +47,7 @@ def value_with_jumps(
             "Below, a state is the environment's together with the policy's memory.",
             *result.assumptions,
         ),
-        notes=result.notes,
+        notes=(*driver.notes, *result.notes),
     )
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from gmpy2 import RoundDown, RoundUp, mpq
 
+from type2.errors import counted
 from type2.notebook import card
 from type2.rationals import decimal_text, to_float
 
@@ -49,7 +50,7 @@ class Certificate:
         lower, upper = self._rounded()
         sentence = f"{self._verdict()}: {lower} <= {self._claim} <= {upper}"
         if self.delta:
-            sentence += f", {self._confidence()}, after {self.samples:,} steps"
+            sentence += f", {self._confidence()}, after {counted(self.samples, 'step')}"
         stopped = [] if self.within_epsilon else [self.reason]
         return "\n".join([sentence + ".", *stopped, *self.notes])
 

@@ -15,7 +15,7 @@ from learners.results.fallback import Fallback
 from learners.results.fallback import FirstAction as FirstAction
 from type2 import Automaton, InvalidInput
 from type2.alphabets import Alphabet
-from type2.errors import brief
+from type2.errors import brief, counted
 
 
 class Policy(ABC):
@@ -136,7 +136,7 @@ class AutomatonPolicy(Policy):
 
     def __repr__(self) -> str:
         memories, states = self._choice.shape
-        return f"<Policy over {states:,} states, with {memories:,} memories>"
+        return f"<Policy over {counted(states, 'state')}, with {counted(memories, 'memory')}>"
 
 
 Past = tuple[tuple[Hashable, Hashable], ...]  # The state and the letter of each step so far.
@@ -169,4 +169,4 @@ class HistoryPolicy(Policy):
         return (*memory, (freeze(state), self._alphabet.canonical(freeze(letter))))[: self._horizon]
 
     def __repr__(self) -> str:
-        return f"<Policy over {len(self._table):,} histories>"
+        return f"<Policy over {counted(len(self._table), 'history')}>"

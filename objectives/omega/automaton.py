@@ -12,6 +12,7 @@ from objectives.omega import graphs, hoa_writing
 from objectives.omega.graphs import NO_MARKS, Link, Marks, Pair
 from type2 import InvalidInput, Stream
 from type2.alphabets import names_in, require_whole_names
+from type2.errors import counted
 from type2.streams import lasso_parts
 
 Letter = frozenset[str]
@@ -123,4 +124,5 @@ class OmegaAutomaton:
         kind = "limit-deterministic" if self.is_limit_deterministic else "nondeterministic"
         kind = "deterministic" if self.is_deterministic else kind
         jumps = sum(map(len, self.jumps))
-        return f"<OmegaAutomaton {self.name!r}: {kind}, {self.size:,} states, {jumps:,} jumps>"
+        sizes = f"{counted(self.size, 'state')}, {counted(jumps, 'jump')}"
+        return f"<OmegaAutomaton {self.name!r}: {kind}, {sizes}>"

@@ -13,7 +13,7 @@ from type2.automata import drawing
 from type2.automata.edges import Edge, Rows, follow, lasso_value
 from type2.automata.extremes import extremes
 from type2.automata.jumps import best_on_lasso
-from type2.errors import InvalidInput, brief
+from type2.errors import InvalidInput, brief, counted
 from type2.rationals import bits_for, decimal_text, shorten
 from type2.streams import Stream, lasso_parts
 
@@ -110,8 +110,6 @@ class Automaton:
 
     def __repr__(self) -> str:
         error = f"error about {decimal_text(self.error, digits=3)}" if self.error else "exact"
-        jumps = f"{sum(map(len, self.jumps)):,} jumps, " * self.has_jumps
-        return (
-            f"<Automaton: {len(self):,} states, {len(self.alphabet):,} letters, {jumps}{error}; "
-            f"{self.origin}>"
-        )
+        sizes = [counted(len(self), "state"), counted(len(self.alphabet), "letter")]
+        sizes += [counted(sum(map(len, self.jumps)), "jump")] * self.has_jumps
+        return f"<Automaton: {', '.join(sizes)}, {error}; {self.origin}>"

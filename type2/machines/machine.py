@@ -15,7 +15,7 @@ from type2.alphabets import Alphabet, require_whole_names
 from type2.automata.automaton import Automaton
 from type2.automata.horizon import horizon, settle
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
-from type2.errors import InvalidInput, brief
+from type2.errors import InvalidInput, brief, counted
 from type2.rationals import is_number, natural, positive, two_to
 from type2.reading.tape import Reader, Tape
 from type2.reals.real import Real
@@ -109,7 +109,7 @@ class Machine(ABC):
     __array_ufunc__ = None  # NumPy scalars then leave mixed arithmetic to this class.
 
     def __repr__(self) -> str:
-        return f"<Machine {self.name} over {len(self.alphabet):,} letters>"
+        return f"<Machine {self.name} over {counted(len(self.alphabet), 'letter')}>"
 
     @abstractmethod
     def _automaton(self, epsilon: mpq, budget: Budget) -> Automaton: ...

@@ -6,6 +6,7 @@ from type2.alphabets import Alphabet
 from type2.automata.diagram import Diagram, Link
 from type2.automata.edges import Rows
 from type2.budget import Budget
+from type2.errors import counted
 from type2.rationals import ZERO
 from type2.reading.samples import Sample, impure, run_on
 from type2.reading.tape import Reader
@@ -38,7 +39,7 @@ class DecisionTree:
             path[-1].links.append(link)
         self._diagram.root = link
         self.depth = 1 + max(max(run.letters, default=-1) for run in self.samples)
-        self.origin = f"from a decision tree of {len(self.samples):,} runs"
+        self.origin = f"from a decision tree of {counted(len(self.samples), 'run')}"
 
     def _run(self, path: list[_Fork]) -> Sample:
         """Follow ``path``, and extend it with the first letter wherever the program reads on."""

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from type2.analysis.checking.lassos import Lasso, Trials, lassos
 from type2.analysis.checking.report import Report, Verdict, Witness, refutation, unknown
 from type2.budget import Budget
-from type2.errors import BudgetExceeded, ProgramError
+from type2.errors import BudgetExceeded, ProgramError, counted
 from type2.machines.program import Program
 from type2.rationals import ONE, ZERO, two_to
 from type2.terms.algebra import Source, Sum
@@ -141,7 +141,8 @@ class ProgramCheck:
             what = f"{self._f.name} seems to read for ever"
         else:
             what = f"timeout={self._budget.timeout:g} s ran out while {self._f.name} was running"
-        reason = f"{what} on {witness} at n = {witness.n}, having read {len(tape.reads):,} letters."
+        read = counted(len(tape.reads), "letter")
+        reason = f"{what} on {witness} at n = {witness.n}, having read {read}."
         return Report(Verdict.UNKNOWN, reason, witness)
 
     def _unknown(self, obstacle: str) -> Report:
