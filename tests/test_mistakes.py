@@ -226,7 +226,7 @@ def test_a_file_is_not_taken_for_the_folder_of_a_run(tmp_path):
 
 
 def test_check_speaks_of_its_own_options():
-    @type2.recurrence(alphabet=[0, 1], start=0, bound=100)
+    @type2.recurrence(alphabet=[0, 1], start=0, bound=(0, 100))
     def history(seen, letter):
         return letter, 0.99, 2 * seen + letter
 
