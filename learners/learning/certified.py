@@ -32,6 +32,7 @@ _GROWTH = 40  # Replan when the draws have grown by one part in this.
 _BACKUPS_PER_DRAW = 5
 _MOST_DRAWS = 2**19  # Between two looks at the clock.
 _ROLLOUT_BIAS = 2  # Rollouts count for more, since their steps also narrow the upper bound.
+_PRIOR_EPISODES = 16
 _RETRIAL = 1.5  # The growth of the exploration after which another policy may be frozen.
 
 
@@ -163,12 +164,16 @@ class CertifiedLearner:
             return False
         if trial is None or not trial.draws:
             return True
+        # A few unlucky returns must not end a trial, so the model's estimate also has a say.
+        say = _PRIOR_EPISODES / (_PRIOR_EPISODES + trial.bets.episodes)
+        mean = trial.bets.mean + say * max(0.0, model.start_estimate - trial.bets.mean)
+        doubt = mean - trial.bets.bound
         if self._explored > _RETRIAL * trial.explored_before:
             regret = model.start_estimate - model.estimate(trial.assured.choice)
-            if regret > (trial.bets.mean - trial.bets.bound) / 2:
+            if regret > min(doubt / 2, self._target):
                 self._trial = None
                 return True
-        noise = trial.bets.mean - self._best.lower
+        noise = min(doubt, mean + doubt / 2 - self._best.lower)
         return _ROLLOUT_BIAS * noise / trial.draws >= explorable / self._explored
 
     def _roll_out(self) -> Walked:

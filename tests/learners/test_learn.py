@@ -12,6 +12,7 @@ import learners
 import objectives
 import type2
 from learners import MDP, GridWorld, Simulator, learn
+from tests.benchmarks.tasks import TASKS
 from tests.support import oracles
 from tests.support.envs import Scripted, black_box, lake, reward
 from type2 import Q
@@ -289,3 +290,14 @@ def test_listing_1_is_learned_as_a_plain_program():
     assert plain.within_epsilon
     assert plain.lower <= Q(0.9) ** 4 <= plain.upper
     assert plain.samples <= 2 * direct.samples
+
+
+@pytest.mark.parametrize(
+    ("name", "seed", "usual"),
+    [("safe-absorbing", 141, 200_000), ("river-swim", 38, 280_000), ("random20", 26, 1_000_000)],
+)
+def test_an_unlucky_or_poor_first_trial_does_not_end_the_rollouts(name, seed, usual):
+    """Without rollouts these take three to ten times the usual steps."""
+    task = TASKS[name]()
+    options = {"epsilon": task.epsilon, "seed": seed, "max_samples": 2 * usual}
+    assert learners.learn(task.f, task.mdp(), **options).within_epsilon
