@@ -11,7 +11,7 @@ import objectives
 from tests.benchmarks.measure import heading, row
 from tests.support.envs import lake, reward
 
-SEEDS = range(2)
+SEEDS = range(10)  # One run may take half as many steps again as another.
 
 
 class Slow(gymnasium.Wrapper):
