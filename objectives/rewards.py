@@ -9,63 +9,82 @@ from objectives.building import discounted_by
 from type2 import InvalidInput, Machine, Q, recurrence
 from type2.alphabets import Alphabet
 from type2.errors import brief
+from type2.levels import levels_between
+from type2.machines.recurrence import Recurrence
 from type2.rationals import decimal_text, discount_factor, named, natural, two_to
 
+_UNLISTED = tuple(range(2))  # A default that `is` can tell from a (0, 1) that was given.
 
-def discounted_reward(*, rewards: Iterable[Any] = (0, 1), gamma: Any) -> Machine:
+
+class _WeightedSum(Recurrence):
+    """Each letter is multiplied by a weight that depends only on its position."""
+
+    is_linear = True
+
+
+def discounted_reward(
+    *, rewards: Iterable[Any] = _UNLISTED, gamma: Any, between: Any = None
+) -> Machine:
     """The sum of ``gamma**k * w[k]`` from k = 0. The letter 0 is always admitted.
 
     Args:
         rewards: The rewards that may occur, which are the letters.
         gamma: The discount, in [0, 1).
+        between: ``(low, high)``, in place of ``rewards``: any number in this range may occur. Such
+            an objective can be added, scaled and shifted, but takes no other operation.
 
     Returns:
         An objective whose letters are the rewards.
 
     Raises:
-        InvalidInput: If ``gamma`` is out of range.
+        InvalidInput: If ``gamma`` is out of range, or ``between`` is no range.
 
     Example:
         >>> f = objectives.discounted_reward(gamma=0.9)
         >>> print(f(type2.Stream.lasso([0], [1])).digits(3))
         9.000
+        >>> g = objectives.discounted_reward(between=(-1, 1), gamma=0.9)
+        >>> print(g(type2.Stream.lasso([], [0.123])).digits(3))
+        1.230
     """
     gamma = discount_factor("gamma", gamma)
 
-    @recurrence(alphabet=_with_zero(rewards), start=None)
     def discounted_reward(state: None, reward: Any) -> Any:
         return reward, gamma, state
 
-    return discounted_reward
+    return _WeightedSum(discounted_reward, _letters(rewards, between), start=None)
 
 
-def finite_horizon_reward(*, rewards: Iterable[Any] = (0, 1), horizon: int) -> Machine:
+def finite_horizon_reward(
+    *, rewards: Iterable[Any] = _UNLISTED, horizon: int, between: Any = None
+) -> Machine:
     """The sum of the first ``horizon`` letters. The letter 0 is always admitted.
 
     Args:
         rewards: The rewards that may occur, which are the letters.
         horizon: How many letters are summed.
+        between: ``(low, high)``, in place of ``rewards``, as for ``discounted_reward``.
 
     Returns:
         An objective whose letters are the rewards.
 
     Raises:
-        InvalidInput: If ``horizon`` is not a natural number.
+        InvalidInput: If ``horizon`` is not a natural number, or ``between`` is no range.
 
     Example:
         >>> f = objectives.finite_horizon_reward(rewards=[2, 5], horizon=3)
         >>> print(f(type2.Stream.lasso([5], [2])).digits(3))
         9.000
     """
-    letters = _with_zero(rewards)
+    letters = _letters(rewards, between)
     steps = natural("horizon", horizon)
 
-    @recurrence(alphabet=letters, start=steps)
     def finite_horizon_reward(steps_left: int, reward: Any) -> Any:
         return reward if steps_left else 0, steps_left > 1, steps_left - 1
 
-    finite_horizon_reward.value_range = steps * min(letters), steps * max(letters)
-    return finite_horizon_reward
+    total = _WeightedSum(finite_horizon_reward, letters, start=steps)
+    total.value_range = steps * min(letters), steps * max(letters)
+    return total
 
 
 def reach(*, gamma: Any) -> Machine:
@@ -188,6 +207,14 @@ def maximum_reward(
         return maximum_reward
 
     return discounted_by(gamma, make)
+
+
+def _letters(rewards: Iterable[Any], between: Any) -> Iterable[Any]:
+    if between is None:
+        return _with_zero(rewards)
+    if rewards is not _UNLISTED:
+        raise InvalidInput("rewards= and between= both say which rewards occur. Give one of them.")
+    return levels_between(between)
 
 
 def _with_zero(rewards: Iterable[Any]) -> list[Any]:

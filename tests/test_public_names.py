@@ -37,6 +37,7 @@ ENVIRONMENT = {
     "step_rewards",
     "constant",
     "letter_column",
+    "rounded_to",
 }
 OMEGA = {
     "after_jumps",
@@ -54,7 +55,7 @@ OMEGA = {
 MACHINE = {"depends_on", "doubt", "checked_automaton", "computability_proof", "has_online_jumps"}
 MACHINE |= {"approx_on_tape", "reader_at", "depth_at", "assumptions_at", "challenge_assumptions"}
 MACHINE |= {"on_demand", "runs_on_demand", "prefers_whole", "can_be_coarser", "value_range"}
-MACHINE |= {"automaton_of_range"}
+MACHINE |= {"automaton_of_range", "is_linear"}
 BUDGET = {"describe", "advise", "suggest_epsilon", "charge", "is_overspent", "rewind", "bits"}
 BUDGET |= {"share", "allow"}
 BUDGET |= {"max_depth", "max_width", "seconds_left", "require_time", "exceeded", "enforce"}

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from gmpy2 import mpq
 from more_itertools import powerset_of_sets, take
 
 from type2.errors import InvalidInput, brief, excerpt
-from type2.rationals import Q, is_number
+from type2.rationals import ZERO, Q, is_number
 from type2.sizes import limits, to_raise
 from type2.streams import Stream, is_lasso, lasso_parts, spell, spell_letter
 from type2.text import composed
@@ -36,8 +37,16 @@ class Atom(str):
         )
 
 
+class Neighbours(NamedTuple):
+    """The positions of two letters. What was read is their mean, with ``share`` on the second."""
+
+    below: int
+    above: int
+    share: mpq
+
+
 class Alphabet:
-    """A finite, ordered set of letters, in which equal numbers are one letter.
+    """A finite, ordered set of letters, in which equal numbers, or vectors of them, are one letter.
 
     If every letter is a set of names, the alphabet is propositional: it then takes any collection
     of names, or one name, and drops the names that it does not mention.
@@ -75,8 +84,28 @@ class Alphabet:
         raise InvalidInput(
             f"The letter {spell_letter(letter)} is not in the alphabet {spell(self.letters)}. "
             "Add it to the objective's alphabet (for a reward objective, to its rewards), or give "
-            "a label or stream that produces these letters."
+            f"a label or stream that produces these letters.{self._advice_on_floats(letter)}"
         )
+
+    def _advice_on_floats(self, letter: Any) -> str:
+        if is_number(letter) and all(map(is_number, self.letters)):
+            return (
+                " A float matches only the decimal that it prints as. For rewards that are "
+                "computed or noisy, give discounted_reward or finite_horizon_reward "
+                "between=(low, high) in place of rewards=; for another objective, round them in "
+                "the label."
+            )
+        if _is_vector(letter) and all(map(_is_vector, self.letters)):
+            return (
+                " Each entry matches only the decimal that it prints as, so give a float32 array "
+                "as it is, or round its entries. The letter after the end is a vector too."
+            )
+        return ""
+
+    def neighbours(self, letter: Any) -> Neighbours:
+        """Here they are the letter itself. Only ``Levels`` reads what lies between two letters."""
+        position = self.index(letter)
+        return Neighbours(position, position, ZERO)
 
     def canonical(self, letter: Any) -> Any:
         """The letter that ``letter`` stands for, as the alphabet was given it."""
@@ -161,8 +190,18 @@ def _are_names(letter: Any) -> bool:
     return isinstance(letter, Collection) and all(isinstance(name, str) for name in letter)
 
 
+def _is_vector(letter: Any) -> bool:
+    is_listed = isinstance(letter, tuple | list) or getattr(letter, "ndim", 0) == 1
+    return is_listed and all(map(is_number, letter))
+
+
 def _identity(letter: Any) -> Hashable:
-    return Q(letter) if is_number(letter) else letter
+    if is_number(letter):
+        return Q(letter)
+    if isinstance(letter, tuple) or _is_vector(letter):
+        with suppress(InvalidInput):  # An entry may be infinite.
+            return tuple(map(_identity, letter))
+    return letter
 
 
 def _listed(letters: Iterable[Any]) -> list[Any]:
@@ -191,6 +230,8 @@ def _hashable(letter: Any) -> Hashable:
     if is_number(letter) and hasattr(letter, "dtype"):
         # NumPy integers overflow inside exact arithmetic.
         return float(str(letter)) if letter.dtype.kind == "f" else letter.item()
+    if getattr(letter, "ndim", 0) == 1 or (type(letter) is tuple and _is_vector(letter)):
+        return tuple(map(_hashable, letter))
     try:
         hash(letter)
     except TypeError:

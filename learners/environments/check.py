@@ -12,9 +12,12 @@ from learners.environments.index import RESET, StateIndex
 from learners.environments.letters import letter_positions, unseen_names
 from learners.environments.recorder import Recorder, never_repeating
 from learners.environments.replay import exclusive_use
+from learners.environments.rounding import RandomRounding
 from learners.statistics.independence import Contingency, dependent_group
 from type2 import InvalidInput, Machine
+from type2.alphabets import Alphabet
 from type2.errors import counted
+from type2.levels import Levels
 from type2.machines.machine import require_machine
 from type2.rationals import natural
 
@@ -71,10 +74,13 @@ def check_env(
         raise InvalidInput("An MDP is checked in full when it is made. Give a learners.Simulator.")
     steps = natural("steps", steps, least=1)
     seed = natural("seed", seed)
+    alphabet = None if objective is None else require_machine(objective).alphabet
     index = StateIndex()
     with exclusive_use(env):
-        draws = list(_random_walk(env, index, steps, seed))
-        replayed = list(_random_walk(env, StateIndex(), min(steps, _REPLAYED_STEPS), seed))
+        draws = list(_random_walk(env, index, steps, seed, alphabet))
+        replayed = list(
+            _random_walk(env, StateIndex(), min(steps, _REPLAYED_STEPS), seed, alphabet)
+        )
     if len(index.states) > 0.9 * len(draws) > 900:
         raise never_repeating(len(index.states), len(draws))
     _test_markov(draws, index)
@@ -90,17 +96,22 @@ def check_env(
             f"A time limit cut {cut:,} of the episodes short. The bounds still hold, but close "
             "only if the limit leaves time to reach all that matters."
         )
-    if objective is not None:
-        alphabet = require_machine(objective).alphabet
+    if alphabet is not None:
         letter_positions(index, alphabet)
         letters = [outcome.letter for outcome in index.outcomes if outcome.pair != RESET]
         notes += unseen_names(alphabet, letters)
     return EnvironmentReport(steps, len(index.states), tuple(notes))
 
 
-def _random_walk(env: Environment, index: StateIndex, steps: int, seed: int) -> Iterator[_Draw]:
+def _random_walk(
+    env: Environment, index: StateIndex, steps: int, seed: int, alphabet: Alphabet | None
+) -> Iterator[_Draw]:
     random = np.random.default_rng(seed)
-    recorder = Recorder(env, index, int(random.integers(2**31)))
+    first_seed = int(random.integers(2**31))
+    rounding = None
+    if isinstance(alphabet, Levels):
+        rounding = RandomRounding(alphabet, int(random.integers(2**63)))
+    recorder = Recorder(env, index, first_seed, rounding=rounding)
     taken = 0
     while taken < steps:
         pair = RESET

@@ -7,6 +7,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
 from learners.environments.description import describe_all, settings_of
 from learners.environments.index import StateIndex, Transition, freeze
 from learners.environments.spaces import MAX_STATES
@@ -31,7 +33,8 @@ class Environment(ABC):
     Args:
         label: A function from a ``Transition`` to its letter.
         after_end: The letter that repeats for ever after ``terminated``. By default it is the
-            label of a step that stays in the last state, with no action and no reward.
+            label of a step that stays in the last state, with no action and a reward of 0, or
+            a vector of zeros.
 
     Attributes:
         state_count: No more states than this can occur. A smaller number gives tighter bounds.
@@ -183,18 +186,30 @@ class Environment(ABC):
             raise label_failure(error, step) from error
         return letter if type(letter) in PLAIN else storable(letter)
 
-    def tail(self, state: Any, info: dict[str, Any]) -> Hashable:
-        """The letter that repeats for ever once the episode has ended in ``state``."""
+    def tail(self, state: Any, info: dict[str, Any], reward: Any = 0) -> Hashable:
+        """The letter that repeats for ever after a last step, to ``state`` with ``reward``."""
         if self.after_end is not None:
             return storable(self.after_end)
-        return self.letter(Transition(state, None, 0, state, True, info))
+        return self.letter(Transition(state, None, _zero_like(reward), state, True, info))
+
+
+def _zero_like(reward: Any) -> Any:
+    """No reward, in the form that a label for vectors of rewards expects."""
+    if isinstance(reward, np.ndarray) and reward.ndim:
+        return np.zeros_like(reward)
+    if isinstance(reward, Mapping):
+        return {name: _zero_like(part) for name, part in reward.items()}
+    if isinstance(reward, tuple | list):
+        make = getattr(reward, "_make", list if isinstance(reward, list) else tuple)
+        return make(map(_zero_like, reward))
+    return 0
 
 
 def arrive(env: Environment, index: StateIndex, step: Transition) -> int:
     """The number of the state that ``step`` leads to, which is added to ``index`` if it is new."""
     if not step.terminated:
         return index.live_state(step.next_state, partial(offered_actions, env))
-    return index.final_state(step.next_state, env.tail(step.next_state, step.info))
+    return index.final_state(step.next_state, env.tail(step.next_state, step.info, step.reward))
 
 
 def require_length(method: str, answer: Any, length: int) -> None:

@@ -19,9 +19,13 @@ def outcome_position(outcome: Outcome, alphabet: Alphabet) -> int:
 
 
 def tail_position(state: Any, letter: Hashable, alphabet: Alphabet) -> int:
-    """The position of the letter that repeats after the episode has ended in ``state``."""
+    return alphabet.index(tail_letter(state, letter, alphabet))
+
+
+def tail_letter(state: Any, letter: Hashable, alphabet: Alphabet) -> Any:
+    """The letter that repeats after the episode has ended in ``state``. It is never rounded."""
     try:
-        return alphabet.index(letter)
+        return alphabet.canonical(letter)
     except InvalidInput as error:
         raise InvalidInput(
             f"{error} It is the letter that repeats after the episode ends in state "
@@ -32,9 +36,16 @@ def tail_position(state: Any, letter: Hashable, alphabet: Alphabet) -> int:
 def positions(letters: Iterable[Hashable], index: StateIndex, alphabet: Alphabet) -> list[int]:
     """The position of each letter. One outside the alphabet is an error, as is such a tail."""
     found = list(map(lru_cache(maxsize=None, typed=True)(alphabet.index), letters))
-    for state, tail in index.tails.items():
-        tail_position(index.states[state], tail, alphabet)
+    require_letters((), index, alphabet)
     return found
+
+
+def require_letters(letters: Iterable[Hashable], index: StateIndex, alphabet: Alphabet) -> None:
+    """Raises unless the alphabet can read these, and the tails."""
+    for letter in letters:
+        alphabet.canonical(letter)
+    for state, tail in index.tails.items():
+        tail_letter(index.states[state], tail, alphabet)
 
 
 def letter_positions(index: StateIndex, alphabet: Alphabet) -> list[int]:
@@ -54,9 +65,10 @@ def unseen_names(
     if not letters:
         return []
     if alphabet.propositions is None:
-        if len(alphabet) == 1 or set(map(alphabet.index, letters)) != {alphabet.neutral}:
+        neutral = alphabet.letters[alphabet.neutral]
+        if len(alphabet) == 1 or set(map(alphabet.canonical, letters)) != {neutral}:
             return []
-        only = spell_letter(alphabet.letters[alphabet.neutral])
+        only = spell_letter(neutral)
         return [f"The label only ever produced {only}. If that is a surprise, check it."]
     unseen = alphabet.propositions.difference(*map(alphabet.canonical, letters))
     if not unseen:

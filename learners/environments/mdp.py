@@ -27,12 +27,14 @@ from learners.environments.model_source import ModelSource
 from learners.environments.prism.labels import PrismLabel
 from learners.environments.prism.model import MAX_STATES, PrismModel, read_prism
 from learners.environments.prism.source import PrismSource
+from learners.environments.rounding import split_outcomes
 from learners.environments.table_source import TableSource
 from learners.environments.tables import table_and_start
 from type2 import InvalidInput
-from type2.alphabets import Atom
+from type2.alphabets import Alphabet, Atom
 from type2.budget import TIMEOUT
 from type2.errors import brief, counted
+from type2.levels import Levels
 from type2.rationals import natural
 
 
@@ -71,11 +73,7 @@ class MDP(Environment):
         source = PrismSource(table) if isinstance(table, PrismModel) else TableSource(table, start)
         self._source: ModelSource = source
         source.read(self)
-        self.layout = source.layout
-        self.first_outcome = source.first_outcome
-        self.next_states = source.next_states
-        self.letters = source.letters
-        self.probabilities = source.probabilities
+        self._take_columns(source)
         self.rescaled = source.rescaled
         self.has_several_starts = source.has_several_starts
         self.is_dtmc = source.is_dtmc
@@ -83,6 +81,15 @@ class MDP(Environment):
         self._shows_model = True
         self._random = np.random.default_rng()
         self._current: int | None = None
+
+    def _take_columns(self, source: ModelSource) -> None:
+        self._source = source
+        self.layout = source.layout
+        self.first_outcome = source.first_outcome
+        self.next_states = source.next_states
+        self.letters = source.letters
+        self.probabilities = source.probabilities
+        vars(self).pop("index", None)
 
     @cached_property
     def index(self) -> StateIndex:
@@ -181,6 +188,14 @@ class MDP(Environment):
         if label is not self.label:
             vars(mdp).pop("index", None)
             mdp.letters = self._source.letters_under(label)
+        return mdp
+
+    def rounded_to(self, alphabet: Alphabet | None) -> Self:
+        """This model with its rewards on the alphabet's levels, if it is a range of rewards."""
+        if not isinstance(alphabet, Levels):
+            return self
+        mdp = copy.copy(self)
+        mdp._take_columns(split_outcomes(self._source, alphabet))
         return mdp
 
     @property

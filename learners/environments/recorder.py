@@ -1,5 +1,6 @@
 """Stepping a black box, and recording what it does."""
 
+import copy
 from collections.abc import Callable, Hashable
 from functools import partial
 from typing import Any, NamedTuple
@@ -42,6 +43,7 @@ class Recorder:
 
     ``set_state(env, state)``, if given, puts the underlying environment in a state.
     ``on_new()`` is called after each outcome that is added.
+    ``rounding(letter)``, if given, is what is recorded in place of a step's letter.
     """
 
     def __init__(
@@ -52,12 +54,14 @@ class Recorder:
         set_state: SetState | None = None,
         on_new: Callable[[], object] = lambda: None,
         earlier: Traces = NO_TRACES,
+        rounding: Callable[[Any], Hashable] | None = None,
     ) -> None:
         self._env = env
         self._index = index
         self._set_state = set_state
         self._on_new = on_new
         self._label = env.label
+        self._rounding = rounding
         self._plain_observations = PLAIN if env.observes_state else frozenset()
         self.replay = ReplayGuard(env, earlier.positions)
         self.ages = AgeTest(index, earlier.episodes)
@@ -108,6 +112,8 @@ class Recorder:
             raise label_failure(error, step) from error
         if type(letter) not in PLAIN:
             letter = storable(letter)
+        if self._rounding is not None:
+            letter = self._rounding(letter)
 
         if terminated or truncated:
             self._needs_reset = True
@@ -174,8 +180,9 @@ class Recorder:
         known = self._index.outcomes.get(outcome)
         if known is None:
             self._check_state_count()
-            # An environment may go on changing the dict that it handed out.
-            known = self._index.outcome(outcome, step and step._replace(info=dict(step.info or {})))
+            if step is not None:  # An environment may go on changing what it handed out.
+                step = step._replace(reward=copy.copy(step.reward), info=dict(step.info or {}))
+            known = self._index.outcome(outcome, step)
             self._on_new()
         return known
 

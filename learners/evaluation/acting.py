@@ -73,6 +73,7 @@ class ClosedLoop:
         self.memory: Any = None
         self._shown: Any = None
         self._info: dict[str, Any] = {}
+        self._reward: Any = 0
 
     def reset(self, seed: int | None) -> None:
         self._observe(*self._replay.reset(seed), False)
@@ -94,6 +95,7 @@ class ClosedLoop:
         require_length("step", answer, 5)
         observation, reward, terminated, truncated, info = answer
         terminated = bool(terminated)
+        self._reward = reward
         self._observe(observation, info, terminated)
         step = Transition(state, action, reward, self.state, terminated, info)
         letter = self._env.letter(step)
@@ -101,7 +103,7 @@ class ClosedLoop:
         return letter, terminated, bool(truncated)
 
     def tail(self) -> Hashable:
-        return self._env.tail(self.state, self._info)
+        return self._env.tail(self.state, self._info, self._reward)
 
     def _observe(self, observation: Any, info: dict[str, Any], terminated: bool) -> None:
         env = self._env

@@ -41,7 +41,7 @@ class AutomatonEpisodes(Episodes):
     def __init__(self, automaton: Automaton, loop: ClosedLoop, max_samples: int | None) -> None:
         super().__init__(loop, max_samples)
         arrays = automaton_arrays(automaton)
-        self.approximation = automaton
+        self.approximation = self._automaton = automaton
         self.bounds = automaton.bounds()
         self.magnitude = arrays.magnitude
         self._tails = Tails(automaton)
@@ -60,9 +60,10 @@ class AutomatonEpisodes(Episodes):
         while self.samples != self.max_samples:
             self.samples += 1
             letter, terminated, truncated = loop.step()
-            if letter not in positions:
-                positions[letter] = self.approximation.alphabet.index(letter)
-            reward, discount, memory = self._edges[memory][positions[letter]]
+            if letter in positions:
+                reward, discount, memory = self._edges[memory][positions[letter]]
+            else:
+                reward, discount, memory = self._new_edge(memory, letter)
             earned += weight * reward
             weight *= discount
             low = self._low[memory]
@@ -70,7 +71,7 @@ class AutomatonEpisodes(Episodes):
             if terminated and weight:
                 tail = loop.tail()
                 low, high = map(float, self._tails.enter(loop.state, tail, memory))
-                positions[tail] = self.approximation.alphabet.index(tail)
+                self._note(tail)
                 self.notes = self._tails.notes
             elif weight * (high - low) > negligible:
                 if not truncated:
@@ -79,6 +80,20 @@ class AutomatonEpisodes(Episodes):
             rounding = RETURN_ROUNDING * (self.samples - began + 2) ** 2 * self.magnitude
             return earned + weight * low - rounding, earned + weight * high + rounding
         return None
+
+    def _new_edge(self, memory: int, letter: Hashable) -> tuple[float, float, int]:
+        self._note(letter)
+        reward, discount, target = self._automaton.step(memory, letter)
+        return float(reward), float(discount), target
+
+    def _note(self, letter: Hashable) -> None:
+        """A real reward may never come again, so its levels are noted in its place."""
+        alphabet = self._automaton.alphabet
+        below, above, share = alphabet.neighbours(letter)
+        if share:
+            self.positions |= {alphabet.letters[k]: k for k in (below, above)}
+        else:
+            self.positions[letter] = below
 
 
 class _Unfinished(Exception):

@@ -6,7 +6,7 @@ from itertools import islice
 
 from gmpy2 import mpq
 
-from learners.environments.letters import positions, unseen_names
+from learners.environments.letters import require_letters, unseen_names
 from learners.environments.mdp import MDP, require_one_start
 from learners.evaluation.chain import MarkovChain
 from learners.planning.equations import AffineTerm, enclose
@@ -31,7 +31,7 @@ BEST_JUMPS = "The objective's jumps are the best that can be chosen from the pas
 def exact_value(
     policy: Policy, automaton: Automaton, mdp: MDP, epsilon: mpq, budget: Budget
 ) -> Evaluation:
-    positions(mdp.step_letters, mdp.layout, automaton.alphabet)
+    require_letters(dict.fromkeys(mdp.step_letters), mdp.layout, automaton.alphabet)
     chain = MarkovChain(policy, mdp, budget)
     starts = (
         [[(ONE, node)] for _, node in chain.starts] if mdp.has_several_starts else [chain.starts]
@@ -66,7 +66,7 @@ def value_on_demand(
 ) -> Evaluation:
     """Planning in the policy's chain, which has one action."""
     require_one_start(mdp, "an objective whose automaton is built on demand")
-    positions(mdp.step_letters, mdp.layout, objective.alphabet)
+    require_letters(dict.fromkeys(mdp.step_letters), mdp.layout, objective.alphabet)
     chain = MarkovChain(policy, mdp, budget)
     most_nodes = max(_MOST_CHAIN_NODES, 4 * mdp.state_count)
     model = chain.as_model(objective.alphabet, budget, most_nodes)
@@ -126,12 +126,11 @@ class _ChainProduct:
     def equations(self) -> list[list[AffineTerm]]:
         chain = self._chain
         automaton = self._automaton
-        position = cache(automaton.alphabet.index)
+        edge = cache(automaton.step)
         entering = Edge(ZERO, ONE, automaton.start)
         options = [[self._term((p, entering, node) for p, node in own)] for own in self._starts]
         for node, q in islice(self._unknowns, len(options), None):
-            edges = automaton.edges[q]
-            reading = [(p, edges[position(letter)], to) for p, letter, to, _ in chain.steps(node)]
+            reading = [(p, edge(q, letter), to) for p, letter, to, _ in chain.steps(node)]
             jumping = ([(ONE, jump, node)] for jump in automaton.jumps[q])
             options.append([self._term(moves) for moves in (reading, *jumping)])
         return options

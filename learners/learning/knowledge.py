@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from learners.options import optional_natural
 from learners.product.product import Transitions
 from learners.statistics.independence import Contingency, dependent_group
 from type2 import AssumptionViolated, InvalidInput
+from type2.alphabets import Alphabet
 from type2.errors import brief
+from type2.levels import Levels
 from type2.rationals import decimal_text, named, to_float
 
 _FALSE_ALARM = math.log(1e9)  # log(1 / its chance), for each outcome.
@@ -32,6 +34,7 @@ class Knowledge:
     label_by_state: bool = False
     can_be_set: bool = False
     max_starts: int | None = None
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def stated(
@@ -52,6 +55,18 @@ class Knowledge:
             raise InvalidInput(f"min_probability is {min_probability}. Give one in (0, 1].")
         starts = optional_natural("max_starts", max_starts, least=1)
         return cls(1 if deterministic else most, least, bool(label_by_state), can_be_set, starts)
+
+    def under(self, alphabet: Alphabet) -> Knowledge:
+        """What is still true of the outcomes once real rewards are rounded at random."""
+        kept = replace(self, max_outcomes=None, min_probability=None, label_by_state=False)
+        if not isinstance(alphabet, Levels) or kept == self:
+            return self
+        unused = " and ".join(f"{name}=" for name in self.options if name not in kept.options)
+        note = (
+            f"This run did not use {unused}, since between= rounds each reward at random, which "
+            "adds outcomes. If the rewards are few, list them with rewards= to take fewer steps."
+        )
+        return replace(kept, notes=(note,))
 
     @property
     def assumptions(self) -> list[str]:

@@ -152,6 +152,7 @@ def learn(
     offset = offset_of(f) if minimizes else None
     monitor = Monitor(accuracy.epsilon, limits, callback, "experience" in method.supports, offset)
     objective = maximand(f, minimizes, env, method, known, limits.analysis_budget())
+    known = known.under(objective.alphabet)
     _require_support(method, known, experience=experience, checkpoint=checkpoint, executor=executor)
     parallel = _executor_options(executor, workers, factory, set_state)
     checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
@@ -214,6 +215,7 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     reached = reachable_states(ProductMDP(product.arrays, transitions))
     letters = [outcome.letter for outcome in sampler.index.outcomes if outcome.pair != RESET]
     notes = sampler.env.notes + run.notes + surprises(product, transitions, reached, letters)
+    notes += known.notes
     if not known.max_starts:
         notes += monitor.notes
     own = [method.assumptions] if isinstance(method.assumptions, str) else [*method.assumptions]

@@ -28,6 +28,7 @@ from type2 import InvalidInput, Machine, modulus
 from type2.analysis.modulus import precision_for
 from type2.budget import Budget
 from type2.graphs import reachable
+from type2.levels import Levels
 from type2.rationals import two_to
 from type2.reading.tape import Tape
 
@@ -44,6 +45,11 @@ class ORLC(Method):
         if f.has_online_jumps:
             raise InvalidInput(
                 'ORLC learns functions of the stream. Use jumps="hindsight", or the default method.'
+            )
+        if isinstance(f.alphabet, Levels):
+            raise InvalidInput(
+                "ORLC's policies remember each letter, and between= has infinitely many. List the "
+                "rewards with rewards=, or use the default method."
             )
         automaton = whole_automaton(f, epsilon / 3, budget)
         challenge(f, epsilon / 3, budget)

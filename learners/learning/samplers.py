@@ -16,14 +16,17 @@ from learners.arrays import Floats, Ints, ints
 from learners.environments.ages import NEW_EPISODE
 from learners.environments.environment import Environment
 from learners.environments.index import RESET, Outcome, StateIndex, Transition, freeze
-from learners.environments.letters import letter_positions, outcome_position, tail_position
+from learners.environments.letters import letter_positions, outcome_position, tail_letter
 from learners.environments.recorder import NO_TRACES, Recorder, Traces, require_room
 from learners.environments.replay import Drawn, exclusive_use
+from learners.environments.rounding import RandomRounding
 from learners.product.product import Transitions
+from learners.results.experience import rounded_for
 from learners.storage.experience_file import ExperienceRecord
 from type2 import InvalidInput
 from type2.alphabets import Alphabet
 from type2.errors import brief
+from type2.levels import Levels, levels_of
 
 _LEAST_DRAWN_AHEAD = 2**12
 
@@ -156,6 +159,7 @@ class Sampler(ABC):
             evaluations=self.evaluations,
             progress=self.progress,
             traces=self._traces(),
+            levels=levels_of(self.alphabet),
         )
 
     def batch_counts(self, given: StateIndex) -> BatchCounts:
@@ -198,6 +202,7 @@ def sampler_for(
     set_state: Any = None,
 ) -> Sampler:
     earlier = earlier or ExperienceRecord(StateIndex(), (), None, runs=0, evaluations=0)
+    earlier = rounded_for(alphabet, earlier, seed)
     if env.known_model is not None:
         return ModelSampler(env, alphabet, seed, earlier)
     return BlackBoxSampler(env, alphabet, seed, earlier, set_state)
@@ -232,7 +237,7 @@ class ModelSampler(Sampler):
     def __init__(
         self, env: Environment, alphabet: Alphabet, seed: int | None, earlier: ExperienceRecord
     ) -> None:
-        mdp = env.known_model
+        mdp = env.known_model.rounded_to(alphabet)
         self.index = mdp.index
         super().__init__(env, alphabet, seed, earlier)
         self.outcomes = OutcomeCounts(*map(ints, self.outcomes))
@@ -275,8 +280,12 @@ class BlackBoxSampler(Sampler):
     ) -> None:
         self.index = earlier.index.copy()
         super().__init__(env, alphabet, seed, earlier)
+        first_seed = self.fresh_seed()
+        rounding = None
+        if isinstance(alphabet, Levels):
+            rounding = RandomRounding(alphabet, self.fresh_seed())
         self._recorder = Recorder(
-            env, self.index, self.fresh_seed(), set_state, self._add_last_outcome, earlier.traces
+            env, self.index, first_seed, set_state, self._add_last_outcome, earlier.traces, rounding
         )
         self.draw = self._recorder.draw
 
@@ -346,7 +355,7 @@ class BlackBoxSampler(Sampler):
         self.outcomes.next_state.append(state)
         self.outcomes.counts.append(0)
         if state in self.index.tails:
-            tail_position(self.index.states[state], self.index.tails[state], self.alphabet)
+            tail_letter(self.index.states[state], self.index.tails[state], self.alphabet)
 
     def _draw_from_own_state(self, pair: int, times: int) -> None:
         state = self.index.state_of(pair)

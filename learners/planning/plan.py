@@ -120,7 +120,7 @@ def _plan_criterion(
 
 
 def _plan_machine(f: Machine, mdp: MDP, epsilon: mpq, budget: Budget) -> Result:
-    mdp = mdp.with_propositions(f.alphabet.propositions)
+    mdp = mdp.with_propositions(f.alphabet.propositions).rounded_to(f.alphabet)
     transitions = transitions_of(mdp, f.alphabet)
 
     def solve(fit: Fit) -> Result:

@@ -21,6 +21,8 @@ from type2.rationals import ONE, ZERO
 
 def narrowed_in_rationals(result: Result, automaton: Automaton, mdp: MDP, budget: Budget) -> Result:
     """One within its epsilon, if time allows, and else one with the same bounds."""
+    if any(automaton.alphabet.neighbours(tail).share for tail in mdp.layout.tails.values()):
+        return result  # A final state loops on one letter here, and this lies between two.
     model = known_model(mdp, automaton.alphabet)
     table = BuchiTable(
         targets=[

@@ -6,7 +6,7 @@ from typing import Any
 
 from gmpy2 import mpq
 
-from learners.environments.letters import tail_position
+from learners.environments.letters import tail_letter
 from type2 import Automaton
 from type2.errors import brief
 from type2.graphs import reachable
@@ -33,7 +33,7 @@ class Tails:
     def values(self, state: Any, letter: Hashable) -> list[tuple[mpq, mpq]]:
         """By memory, encloses the value of ``letter`` for ever, after an end in ``state``."""
         if letter not in self._values:
-            tail_position(state, letter, self._automaton.alphabet)
+            tail_letter(state, letter, self._automaton.alphabet)
             self._values[letter] = self._automaton.repeating(letter)
         return self._values[letter]
 

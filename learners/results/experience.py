@@ -4,16 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from learners.environments.environment import Environment
 from learners.environments.index import RESET, Outcome, StateIndex, Transition, equal, freeze
+from learners.environments.rounding import RandomRounding, mixture_of
 from learners.storage.document import MAX_BYTES, FilePath
 from learners.storage.experience_file import ExperienceRecord, read_experience, write_experience
 from learners.storage.stand_ins import Member, NamedFields, PartialInfo, holds
 from type2 import Error, InvalidInput
+from type2.alphabets import Alphabet
 from type2.errors import brief, counted, plain
+from type2.levels import Levels, levels_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,6 +120,25 @@ def require_experience_of(env: Environment, experience: object) -> ExperienceRec
     return experience.record
 
 
+def rounded_for(alphabet: Alphabet, record: ExperienceRecord, seed: int | None) -> ExperienceRecord:
+    """Exact rewards are rounded to the alphabet's levels, if it has any. Rounding is for good."""
+    levels = levels_of(alphabet)
+    if record.levels not in (None, levels):
+        raise InvalidInput(
+            f"The rewards of this experience were rounded at random for {record.levels}, and are "
+            "no longer exact. Give the objective that same between=, or leave experience= out."
+        )
+    if levels is None or levels == record.levels or not record.counts:
+        return record
+    own_stream = np.random.SeedSequence(seed, spawn_key=(record.runs, 1))
+    rounding = RandomRounding(levels, int(own_stream.generate_state(1, np.uint64)[0]))
+    index, counts = rounding.of_counts(record.index, record.counts)
+    traces = record.traces._replace(episodes=())  # They hold the outcomes' old numbers.
+    return replace(
+        record, index=index, counts=tuple(counts), progress=None, traces=traces, levels=levels
+    )
+
+
 def _difference(env: Environment, record: ExperienceRecord) -> str | None:
     index = record.index
     now = env.fingerprint()
@@ -122,10 +146,10 @@ def _difference(env: Environment, record: ExperienceRecord) -> str | None:
         detail = _detail(env, record.fingerprint, now)
         return f"in another environment, or under another label{detail}"
     if (model := env.known_model) is not None:  # Counts go by its numbers, and it has every letter.
-        same = equal(_numbering(index), _numbering(model.index))
+        same = equal(_numbering(index), _numbering(model.rounded_to(record.levels).index))
         return None if same else "in another environment"
     for outcome, step in zip(index.outcomes, index.examples, strict=True):
-        if step is not None and (difference := _label_difference(env, index, outcome, step)):
+        if step is not None and (difference := _label_difference(env, record, outcome, step)):
             return difference
     for number, state in enumerate(index.states):
         actions = index.actions_of(number)
@@ -154,7 +178,7 @@ def _numbering(index: StateIndex) -> tuple[Any, ...]:
 
 
 def _label_difference(
-    env: Environment, index: StateIndex, outcome: Outcome, step: Transition
+    env: Environment, record: ExperienceRecord, outcome: Outcome, step: Transition
 ) -> str | None:
     """A step from a file is no evidence where the label may have wanted what a file cannot hold."""
     states = step.state, step.next_state
@@ -168,16 +192,24 @@ def _label_difference(
         if equal(freeze(action), freeze(step.action)):
             step = step._replace(action=action)
     difference = None
-    tail = index.tails.get(outcome.next_state)
+    tail = record.index.tails.get(outcome.next_state)
     try:
-        if not equal(env.letter(step), outcome.letter):
+        if not _may_be_recorded(env.letter(step), outcome.letter, record.levels):
             difference = f"under another label, which gave {brief(outcome.letter)} on {brief(step)}"
-        elif step.terminated and not equal(env.tail(step.next_state, info), tail):
+        elif step.terminated and not equal(env.tail(step.next_state, info, step.reward), tail):
             difference = "with another letter after the end"
     except Error:
         if not partial and not holds(states, NamedFields):
             raise
     return None if partial and info.missed else difference
+
+
+def _may_be_recorded(letter: Hashable, recorded: Hashable, levels: Levels | None) -> bool:
+    if levels is None:
+        return equal(letter, recorded)
+    with suppress(InvalidInput):
+        return any(level == recorded for level, _ in mixture_of(letter, levels))
+    return False
 
 
 def _offered(env: Environment, state: Hashable) -> Sequence[Any] | None:

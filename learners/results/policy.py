@@ -197,7 +197,9 @@ class AutomatonPolicy(Policy):
 
     def next_memory(self, memory: int, state: Any, letter: Any) -> int:
         memory, _ = self._decide(memory, freeze(state))
-        return int(self.table.targets[memory][self.table.alphabet.index(freeze(letter))])
+        # Where a reward lies between two levels, both lead to the same memory.
+        position = self.table.alphabet.neighbours(freeze(letter)).below
+        return int(self.table.targets[memory][position])
 
     def save(self, path: FilePath) -> None:
         write_automaton_policy(path, self.table)

@@ -17,7 +17,7 @@ from type2.text import read_verbatim
 T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 
-VERSIONS = {"policy": 3, "experience": 2}  # The newest of each kind.
+VERSIONS = {"policy": 4, "experience": 3}  # The newest of each kind.
 MAX_BYTES = 128 * 2**20
 EXACT_INTEGERS = 2**53  # Any tool that reads JSON keeps the integers below this.
 _LOADERS = {"policy": "learners.Policy.load", "experience": "learners.Experience.load"}

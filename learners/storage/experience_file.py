@@ -19,8 +19,10 @@ from learners.storage.document import (
     write_document,
 )
 from learners.storage.encoding import Unstorable, encode, encode_extra
+from learners.storage.ranges import range_member, take_range
 from learners.storage.stand_ins import PartialInfo
 from type2.errors import brief
+from type2.levels import Levels
 
 _MOST_RUNS = 2**32
 
@@ -36,10 +38,11 @@ class ExperienceRecord:
     evaluations: int  # Policy evaluations share their part of delta across a chain of runs.
     progress: tuple[Any, ...] | None = None  # An evaluation that the next run may go on with.
     traces: Traces = NO_TRACES
+    levels: Levels | None = None  # Those that the steps' rewards were rounded to, if any.
 
 
 def write_experience(path: FilePath, record: ExperienceRecord) -> None:
-    version = 2 if any(record.traces) else 1
+    version = 3 if record.levels else 2 if any(record.traces) else 1
     write_document(path, "experience", lambda: _content(record), version)
 
 
@@ -52,6 +55,7 @@ def _content(record: ExperienceRecord) -> dict[str, Any]:
     outcomes = zip(index.outcomes, record.counts, index.examples, strict=True)
     return {
         **(record.traces._asdict() if any(record.traces) else {}),
+        **range_member(record.levels),
         "runs": int(record.runs),
         "trials": int(record.evaluations),
         "progress": encode(record.progress, "progress", nan=True),
@@ -92,6 +96,7 @@ def _entry(info: Any, key: Hashable) -> list[Any]:
 
 def _record(content: Any) -> ExperienceRecord:
     names = "environment", "runs", "trials", "progress", "states", "outcomes"
+    levels = take_range(content)
     if type(content) is dict:
         content = {"positions": [], "episodes": []} | content  # Version 1 has neither.
     environment, runs, trials, progress, states, outcomes, positions, episodes = members(
@@ -119,6 +124,7 @@ def _record(content: Any) -> ExperienceRecord:
         evaluations=integer(trials, "trials", 0, _MOST_RUNS),
         progress=progress,
         traces=traces,
+        levels=levels,
     )
 
 

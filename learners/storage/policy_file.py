@@ -22,9 +22,11 @@ from learners.storage.document import (
 )
 from learners.storage.encoding import encode
 from learners.storage.experience_file import index_from, state_row
+from learners.storage.ranges import range_member, take_range
 from learners.storage.tables import packed, require_range, table_from
 from type2.alphabets import Alphabet
 from type2.graphs import successors_first
+from type2.levels import Levels
 
 _MOST_LISTED = 2**18  # Entries of a policy's tables. Larger ones are packed.
 _UNPACKED = 8  # Times max_bytes, for each table.
@@ -62,7 +64,8 @@ class MixtureTable(NamedTuple):
 def write_automaton_policy(path: FilePath, table: AutomatonTable) -> None:
     is_packed = _is_large(table)
     content = partial(_automaton_content, table, is_packed=is_packed)
-    write_document(path, "policy", content, version=2 if is_packed else 1)
+    version = 4 if isinstance(table.alphabet, Levels) else 2 if is_packed else 1
+    write_document(path, "policy", content, version)
 
 
 def write_history_policy(path: FilePath, table: HistoryTable) -> None:
@@ -124,6 +127,7 @@ def _automaton_content(table: AutomatonTable, *, is_packed: bool) -> dict[str, A
     return {
         "memory": "automaton",
         "letters": [encode(letter, "letter") for letter in table.alphabet],
+        **range_member(table.alphabet),
         "states": [state_row(index, number) for number in live],
         "targets": written(np.asarray(table.targets)),
         "choices": written(choices),
@@ -133,8 +137,11 @@ def _automaton_content(table: AutomatonTable, *, is_packed: bool) -> dict[str, A
 
 def _automaton_table(content: Any, max_bytes: int) -> AutomatonTable:
     names = "memory", "letters", "states", "targets", "choices", "usual", "exceptions"
+    levels = take_range(content)
     _, letters, states, targets, choices, *default = members(content, "the content", *names)
     alphabet = _alphabet(letters)
+    if levels is not None and levels.letters != alphabet.letters:
+        raise Malformed("its letters are not the levels of its range")
     index = index_from(states)
     rows: Any = table_from(targets, "targets", len(alphabet), _UNPACKED * max_bytes)
     size = integer(len(rows), "the number of memories", 1)
@@ -146,7 +153,7 @@ def _automaton_table(content: Any, max_bytes: int) -> AutomatonTable:
     if index.tails:
         raise Malformed("a state has no actions")
     _require_jumps_to_end(choice)
-    return AutomatonTable(alphabet, rows, range(size), index, choice, _default(*default))
+    return AutomatonTable(levels or alphabet, rows, range(size), index, choice, _default(*default))
 
 
 def _require_jumps_to_end(choice: NDArray[Any]) -> None:

@@ -1,12 +1,16 @@
 """An automaton's edges as the steps of an episode with one discount factor."""
 
+from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from type2 import Automaton, InvalidInput
 from type2.automata.edges import Edge
 from type2.automata.jumps import targets_first
 from type2.budget import Budget
+from type2.levels import Levels
 from type2.rationals import ONE, ZERO, named
+
+GOES_ON = object()  # In place of a tail. None may be a letter.
 
 
 class FloatEdge(NamedTuple):
@@ -24,8 +28,8 @@ class RewardSteps:
         self._automaton = automaton
         self._chains = _chains(automaton, budget)
         self.choices = max(map(len, self._chains))
-        self._moves: dict[tuple[int, int, int, int | None], FloatEdge] = {}
-        self._tails: dict[int, list[Any]] = {}
+        self._moves: dict[tuple[int, int, Hashable, Hashable], FloatEdge] = {}
+        self._tails: dict[Hashable, list[Any]] = {}
 
     def gamma(self, asked: Any) -> float:
         """``asked`` if no discount exceeds it; by default the largest discount."""
@@ -42,30 +46,35 @@ class RewardSteps:
             )
         return float(gamma)
 
-    def move(self, memory: int, choice: int, letter: int, tail: int | None = None) -> FloatEdge:
-        """Letters are given by position. ``tail``, if any, then repeats for ever."""
+    def move(self, memory: int, choice: int, letter: Any, tail: Any = GOES_ON) -> FloatEdge:
+        """The letters are canonical. ``tail``, if any, then repeats for ever."""
         key = memory, choice, letter, tail
+        if isinstance(self._automaton.alphabet, Levels):  # A real reward may never come again.
+            return self._new_move(*key)
         if key not in self._moves:
-            chains = self._chains[memory]
-            jumps = chains[choice if choice < len(chains) else 0]
-            edge = _then(jumps, self._automaton.edges[jumps.target][letter])
-            edge = self._settled(edge) if tail is None else self._with_tail(edge, tail)
-            try:
-                self._moves[key] = FloatEdge(float(edge.reward), float(edge.discount), edge.target)
-            except OverflowError:
-                raise InvalidInput(
-                    "The objective's values are too large for floats. Scale its rewards down."
-                ) from None
+            self._moves[key] = self._new_move(*key)
         return self._moves[key]
+
+    def _new_move(self, memory: int, choice: int, letter: Any, tail: Any) -> FloatEdge:
+        chains = self._chains[memory]
+        jumps = chains[choice if choice < len(chains) else 0]
+        edge = _then(jumps, self._automaton.step(jumps.target, letter))
+        edge = self._settled(edge) if tail is GOES_ON else self._with_tail(edge, tail)
+        try:
+            return FloatEdge(float(edge.reward), float(edge.discount), edge.target)
+        except OverflowError:
+            raise InvalidInput(
+                "The objective's values are too large for floats. Scale its rewards down."
+            ) from None
 
     def _settled(self, edge: Edge) -> Edge:
         """Where no letter matters any more, further steps would teach the agent nothing."""
         low, high = self._automaton.bounds(edge.target)
         return _then(edge, Edge(low, ZERO, edge.target)) if low == high else edge
 
-    def _with_tail(self, edge: Edge, tail: int) -> Edge:
+    def _with_tail(self, edge: Edge, tail: Hashable) -> Edge:
         if tail not in self._tails:
-            self._tails[tail] = self._automaton.repeating(self._automaton.alphabet.letters[tail])
+            self._tails[tail] = self._automaton.repeating(tail)
         low, _ = self._tails[tail][edge.target]  # The two ends agree beyond a float's digits.
         return _then(edge, Edge(low, ZERO, edge.target))
 

@@ -10,10 +10,10 @@ from gymnasium.utils import RecordConstructorArgs
 
 from learners.environments.environment import Label
 from learners.environments.index import Transition, freeze
-from learners.environments.letters import tail_position
+from learners.environments.letters import tail_letter
 from learners.environments.simulator import Simulator
 from learners.results.policy import Policy
-from learners.wrapping.moves import RewardSteps
+from learners.wrapping.moves import GOES_ON, RewardSteps
 from learners.wrapping.spaces import thaw, with_jumps, with_memory
 from type2 import InvalidInput, Machine
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
@@ -157,11 +157,11 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
             state = self._state
             self._state = self._keep(observation)
             step = Transition(state, action, paid, self._state, bool(terminated), info)
-            letter = self.automaton.alphabet.index(self._labeller.letter(step))
-            tail = None
+            letter = self.automaton.alphabet.canonical(self._labeller.letter(step))
+            tail = GOES_ON
             if terminated:
-                repeated = self._labeller.tail(self._state, info)
-                tail = tail_position(self._state, repeated, self.automaton.alphabet)
+                repeated = self._labeller.tail(self._state, info, paid)
+                tail = tail_letter(self._state, repeated, self.automaton.alphabet)
             reward, discount, self._memory = self._moves.move(self._memory, choice, letter, tail)
             self._ended = not discount or (
                 self._random_ends and self._coin.random() >= discount / self.gamma
@@ -202,8 +202,8 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
 
         def next_memory(memory: int, state: Any, letter: Any) -> int:
             choice = decide(memory, state)[1] if self.automaton.has_jumps else 0
-            position = self.automaton.alphabet.index(freeze(letter))
-            return self._moves.move(memory, choice, position).target
+            letter = self.automaton.alphabet.canonical(freeze(letter))
+            return self._moves.move(memory, choice, letter).target
 
         return Policy.from_function(
             lambda memory, state: decide(memory, state)[0],

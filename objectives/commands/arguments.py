@@ -85,6 +85,7 @@ _OPTIONS = {
     "mu": _option("NUMBER", "gltl's chance that an operator survives a step."),
     "pair": _option("INTEGER", "sadigh's Rabin pair."),
     "rewards": _option("LIST", "The rewards that can occur. [default: 0,1]"),
+    "between": _option("LOW,HIGH", "In place of --rewards: any number in this range can occur."),
     "horizon": _option("INTEGER", "The number of letters that count."),
     "until": _option("CONDITION", "Where total_reward or steps stops counting."),
     "reward": _option("NAME", "The PRISM reward structure of total_reward or average_reward."),
@@ -154,8 +155,8 @@ def takes_objective(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _find(name: str, reading: str | None = None, **options: Any) -> Machine | Criterion:
-    if "rewards" in options:
-        options["rewards"] = options["rewards"].split(",")
+    for listed in options.keys() & {"rewards", "between"}:
+        options[listed] = options[listed].split(",")
     if reading is not None and reading not in _READINGS:
         raise InvalidInput(f"--as is {brief(reading)}. Use one of {', '.join(_READINGS)}.")
     is_file = os.path.exists(name)

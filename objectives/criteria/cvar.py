@@ -6,6 +6,7 @@ from objectives.criteria.minimize import minimize
 from type2 import Criterion, InvalidInput, Machine
 from type2.criteria import CVaR, Probability, TotalReward, require_objective, with_sense
 from type2.errors import plain
+from type2.levels import Levels
 from type2.properties import is_property
 from type2.rationals import decimal_text, named
 
@@ -60,5 +61,7 @@ def cvar(f: Machine | Criterion, level: Any = 0.1) -> Machine | Criterion:
             "which is the same sum as a program."
         )
     name = f"cvar({inner.name}, level={decimal_text(share)})"
+    if isinstance(inner, Machine) and isinstance(inner.alphabet, Levels):
+        inner.alphabet.refuse(name)
     criterion = CVaR(name=name, objective=inner, level=share)
     return minimize(criterion) if minimizes else criterion

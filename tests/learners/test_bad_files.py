@@ -50,7 +50,7 @@ def with_targets(**members):
         ("[" * 100_000, "not a type2 policy file"),
         ("9" * 100_000, "not a type2 policy file"),
         (EXPERIENCE.read_text(), "Use learners.Experience.load"),
-        (POLICY.read_text().replace('"version":1', '"version":4'), "version 4, which is newer"),
+        (POLICY.read_text().replace('"version":1', '"version":9'), "version 9, which is newer"),
         (POLICY.read_text().replace("bold", "cold"), "checksum"),
         (changed(POLICY, usual=["decimal", "1e999999999"]), "not a value"),
         (changed(POLICY, usual=["int", "9" * 100_001]), "not a value"),

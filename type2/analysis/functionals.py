@@ -172,7 +172,9 @@ def expectation(
     chances = [ZERO] * len(f.alphabet)
     exact, _ = normalised(list(probabilities.values()), "the letters")
     for letter, chance in zip(probabilities, exact, strict=True):
-        chances[f.alphabet.index(letter)] += chance
+        below, above, share = f.alphabet.neighbours(letter)
+        chances[below] += chance * (1 - share)
+        chances[above] += chance * share
 
     def search(n: int, budget: Budget) -> mpq:
         term = Expansion(as_operand(f), two_to(-n - 1), budget).approximation.term

@@ -1,20 +1,22 @@
 """The narrow waist: all that analysis and learners see of an objective."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 from gmpy2 import RoundDown, RoundUp, mpq
 
-from type2.alphabets import Alphabet, require_whole_names
+from type2.alphabets import Alphabet, Neighbours, require_whole_names
 from type2.automata import drawing
 from type2.automata.edges import Edge, Rows, follow, lasso_value
 from type2.automata.extremes import extremes
 from type2.automata.jumps import best_on_lasso
 from type2.automata.rows import checked_rows
 from type2.errors import InvalidInput, brief, counted, plain
+from type2.graphs import Numbering
+from type2.levels import Levels
 from type2.rationals import ONE, bits_for, decimal_text, named, shorten
 from type2.streams import Stream, lasso_parts
 
@@ -24,6 +26,15 @@ _SPARE_BITS = 128
 def working_bits(epsilon: mpq) -> int:
     """A precision at which rounding is negligible beside ``epsilon``."""
     return _SPARE_BITS + bits_for(epsilon)
+
+
+def _edge(row: Sequence[Edge], neighbours: Neighbours) -> Edge:
+    """A number between two levels is paid in proportion."""
+    below, above, share = neighbours
+    edge = row[below]
+    if not share:
+        return edge
+    return edge._replace(reward=edge.reward + share * (row[above].reward - edge.reward))
 
 
 class Automaton:
@@ -69,6 +80,8 @@ class Automaton:
         self.edges = tuple(map(tuple, edges))
         self.jumps = tuple(map(tuple, jumps or [()] * len(self.edges)))
         self.has_jumps = any(self.jumps)
+        if isinstance(alphabet, Levels) and not self._ignores_letters():
+            alphabet.refuse("An automaton whose path depends on its letters")
         self.error = error
         self.origin = origin
         self.assumptions = assumptions
@@ -112,6 +125,12 @@ class Automaton:
             assumptions=(trusted,) if error else (),
         )
 
+    def _ignores_letters(self) -> bool:
+        """Whether they decide only the rewards, as Lemma 26 needs."""
+        return not self.has_jumps and all(
+            len({edge[1:] for edge in row}) == 1 for row in self.edges
+        )
+
     def __len__(self) -> int:
         return len(self.edges)
 
@@ -134,7 +153,7 @@ class Automaton:
             >>> print(reward, discount, target)
             0 1/2 0
         """
-        return self.edges[self._known(state)][self.alphabet.index(letter)]
+        return _edge(self.edges[self._known(state)], self.alphabet.neighbours(letter))
 
     def bounds(self, state: int = 0) -> tuple[mpq, mpq]:
         """An enclosure of the automaton's value from ``state``, over all streams and jumps.
@@ -180,12 +199,12 @@ class Automaton:
             >>> print(*automaton.repeating(1)[automaton.start])
             1 1
         """
-        index = self.alphabet.index(letter)
+        neighbours = self.alphabet.neighbours(letter)
         if self.has_jumps:
-            best = best_on_lasso(self.edges, self.jumps, [], [index], range(len(self)))
+            best = best_on_lasso(self.edges, self.jumps, [], [neighbours.below], range(len(self)))
             return [(value, value) for value in best]
         states = range(len(self))
-        step = [row[index] for row in self.edges].__getitem__
+        step = [_edge(row, neighbours) for row in self.edges].__getitem__
         lows, highs = (
             follow(states, step, {}, partial(shorten, bits=self._bits, rounding=rounding))
             for rounding in (RoundDown, RoundUp)
@@ -212,10 +231,16 @@ class Automaton:
         """
         w = Stream.lasso(prefix, cycle)
         require_whole_names(w, self.alphabet.propositions)
-        once, repeated = ([self.alphabet.index(x) for x in part] for part in lasso_parts(w))
+        read = Numbering[Neighbours]()
+        once, repeated = ([read(self.alphabet.neighbours(x)) for x in xs] for xs in lasso_parts(w))
+        edges = self.edges
+        if any(neighbours.share for neighbours in read):
+            edges = tuple(tuple(_edge(row, neighbours) for neighbours in read) for row in edges)
+        else:
+            once, repeated = ([read.nodes[k].below for k in part] for part in (once, repeated))
         if self.has_jumps:
-            return best_on_lasso(self.edges, self.jumps, once, repeated, [self.start])[0]
-        return lasso_value(self.edges, self.start, once, repeated)
+            return best_on_lasso(edges, self.jumps, once, repeated, [self.start])[0]
+        return lasso_value(edges, self.start, once, repeated)
 
     def to_table(self) -> str:
         """The edges as aligned text, for reading. Long rationals are shown to six digits.

@@ -17,6 +17,7 @@ from type2.automata.horizon import horizon, settle
 from type2.budget import QUICK_SIZE, Budget, Trial
 from type2.errors import BudgetExceeded, InvalidInput
 from type2.graphs import reachable
+from type2.levels import Levels, levels_of
 from type2.machines.computable import Computable
 from type2.rationals import ZERO, two_to
 from type2.reading.tape import Reader, Tape
@@ -110,7 +111,12 @@ class Composite(Computable):
 
     def on_stream(self, w: Stream[Any], budget: Budget) -> Real:
         def value(operand: Computable, letters: Letters) -> Real:
-            own = view(lambda k: operand.alphabet.letters[letters[self.alphabet.index(w[k])]])
+            def own_letter(k: int) -> Any:
+                if isinstance(self.alphabet, Levels):  # The operand has the same.
+                    return w[k]
+                return operand.alphabet.letters[letters[self.alphabet.index(w[k])]]
+
+            own = view(own_letter)
             if isinstance(operand, Composite):
                 return operand.on_stream(own, budget)
             return computed(
@@ -288,6 +294,12 @@ def common_alphabet(machines: Sequence[Computable]) -> Alphabet:
     first = machines[0].alphabet
     if all(_same_letters(first, f.alphabet) for f in machines):
         return first
+    if any(isinstance(f.alphabet, Levels) for f in machines):
+        alphabets = " and ".join(dict.fromkeys(repr(f.alphabet) for f in machines))
+        raise InvalidInput(
+            f"Objectives over {alphabets} cannot be combined. Give each the same between=, or list "
+            "the same rewards= for each."
+        )
     names = [f.alphabet.propositions for f in machines]
     if all(
         own is not None and len(f.alphabet) == 2 ** len(own)
@@ -304,6 +316,8 @@ def common_alphabet(machines: Sequence[Computable]) -> Alphabet:
 def _same_letters(one: Alphabet, other: Alphabet) -> bool:
     if one is other:
         return True
+    if levels_of(one) != levels_of(other):
+        return False
     try:
         positions = sorted(map(other.index, one))
     except InvalidInput:

@@ -14,6 +14,7 @@ from type2.automata.edges import Edge
 from type2.automata.horizon import horizon, settle
 from type2.budget import Budget
 from type2.errors import ProgramError, brief, plain
+from type2.levels import Levels
 from type2.purity.monitor import Dependent
 from type2.rationals import ONE, ZERO, two_to
 from type2.reading.tape import Reader, Tape
@@ -31,8 +32,11 @@ class Computable(Dependent, ABC):
     prefers_whole = False  # Whether even a large whole automaton is tried before that.
     can_be_coarser = True  # Whether a larger error may give it a smaller automaton.
     value_range: tuple[mpq, mpq] | None = None  # Of all its values, if known without an automaton.
+    is_linear = False  # Whether it is known to be linear in letters that are numbers.
 
     def __init__(self, alphabet: Iterable[Any], name: str) -> None:
+        if isinstance(alphabet, Levels) and not self.is_linear:
+            alphabet.refuse(name)
         self.alphabet = alphabet if isinstance(alphabet, Alphabet) else Alphabet(alphabet)
         self.name = name
 

@@ -15,6 +15,7 @@ from type2.automata.automaton import Automaton
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.constraints import Constrainable
 from type2.errors import InvalidInput, brief, counted
+from type2.levels import Levels
 from type2.machines import operations
 from type2.machines.composite import Composite
 from type2.machines.computable import Computable
@@ -198,11 +199,13 @@ class Machine(Computable, Constrainable):
 class Combination(Machine):
     """The Machine of a composite."""
 
-    runs_on_demand = True
     prefers_whole = True  # That has no copy of each state for each depth.
 
     def __init__(self, composite: Composite) -> None:
         self.composite = composite
+        self.is_linear = composite.is_linear
+        # The boxes of an automaton on demand would remember how each reward was rounded.
+        self.runs_on_demand = not isinstance(composite.alphabet, Levels)
         super().__init__(composite.alphabet, composite.name)
 
     @property

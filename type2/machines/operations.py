@@ -56,6 +56,8 @@ class OnlineJumps(Computable):
 
 
 class Constant(Composite):
+    is_linear = True
+
     def __init__(self, value: Any, alphabet: Any) -> None:
         self.value = Real(value)
         self.exact = exact_value(self.value)
@@ -106,6 +108,7 @@ def as_operands(values: Sequence[Any]) -> list[Computable] | None:
 class Linear(Composite):
     def __init__(self, weighted: Sequence[tuple[mpq, Computable]]) -> None:
         self.weights = [weight for weight, _ in weighted]
+        self.is_linear = all(f.is_linear for _, f in weighted)
         name = " + ".join(f.name if c == 1 else f"{c} * {f.name}" for c, f in weighted[:20])
         super().__init__([f for _, f in weighted], f"({name})")
 
@@ -140,6 +143,10 @@ def _is_rational(f: Computable) -> bool:
 
 
 class Multiplication(Composite):
+    def __init__(self, f: Computable, g: Computable) -> None:
+        self.is_linear = f.is_linear and isinstance(g, Constant)
+        super().__init__([f, g], f"{f.name} * {g.name}")
+
     def value_from(self, operands: list[Real]) -> Real:
         return operands[0] * operands[1]
 
@@ -155,7 +162,7 @@ def product(f: Computable, other: Any) -> Any:
     g = machines[1]
     if isinstance(g, Constant) and g.exact is not None:
         return linear((g.exact, f))
-    return Multiplication(machines, f"{f.name} * {g.name}")
+    return Multiplication(f, g)
 
 
 class Extreme(Composite):

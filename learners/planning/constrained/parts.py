@@ -146,7 +146,7 @@ def nothing(model: KnownModel) -> Part:
 
 def _machine(f: Machine, sign: int, model: KnownModel, error: mpq, budget: Budget) -> Part:
     try:
-        positions = [f.alphabet.index(letter) for letter in model.alphabet]
+        letters = list(map(f.alphabet.canonical, model.alphabet))
     except InvalidInput as cause:
         raise InvalidInput(
             f"{f.name} cannot read the label, which serves all the objectives. {cause} "
@@ -169,13 +169,13 @@ def _machine(f: Machine, sign: int, model: KnownModel, error: mpq, budget: Budge
             return edge._replace(reward=sign * edge.reward)
         return Edge(sign * edge.reward + edge.discount * low, ZERO, DONE)
 
-    edges = [[signed(row[k]) for k in positions] for row in automaton.edges]
+    edges = [[signed(automaton.step(q, x)) for x in letters] for q in range(len(automaton))]
     jumps = [list(map(signed, row)) for row in automaton.jumps]
     unseen = unseen_names(f.alphabet, model.alphabet) if f.alphabet.propositions else ()
     gains = any(edge.reward > 0 for row in [*edges, *jumps] for edge in row)
     return Part(
         name=f.name,
-        edges=[*edges, [_ENDED] * len(positions)],
+        edges=[*edges, [_ENDED] * len(letters)],
         jumps=[*jumps, []],
         known=(ranges[0][0] - automaton.error, ranges[0][1] + automaton.error),
         sign=sign,
@@ -184,18 +184,18 @@ def _machine(f: Machine, sign: int, model: KnownModel, error: mpq, budget: Budge
         only_loses=not (gains or automaton.error),
         shortfall=fit.shortfall,
         assumptions=automaton.assumptions,
-        notes=(*unseen, *_tail_notes(automaton, positions, model)),
+        notes=(*unseen, *_tail_notes(automaton, letters, model)),
     )
 
 
-def _tail_notes(automaton: Automaton, positions: list[int], model: KnownModel) -> tuple[str, ...]:
+def _tail_notes(automaton: Automaton, letters: list[Any], model: KnownModel) -> tuple[str, ...]:
     """For any memory that a letter which ends an episode leads to."""
     _, _, next_state, letter, _ = model.transitions
     index = model.mdp.layout
     ends = np.isin(next_state, list(index.tails)) & (model.origin != NO_OUTCOME)
     tails = Tails(automaton)
     for state, last in np.unique([next_state[ends], letter[ends]], axis=1).T.tolist():
-        edges = (row[positions[last]] for row in automaton.edges)
+        edges = (automaton.step(q, letters[last]) for q in range(len(automaton)))
         memories = {edge.target for edge in edges if edge.discount}
         tails.note(index.states[state], index.tails[state], memories)
     return tails.notes

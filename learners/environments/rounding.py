@@ -1,0 +1,91 @@
+"""Real rewards rounded to an objective's levels, with no bias (Lemma 26 of docs/rewards.md)."""
+
+import copy
+from array import array
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+from gmpy2 import mpq
+
+from learners.environments.index import RESET, StateIndex
+from learners.environments.model_source import ModelSource
+from type2.levels import Levels
+from type2.rationals import ONE, ZERO
+
+
+def mixture_of(letter: Any, levels: Levels) -> list[tuple[mpq, mpq]]:
+    """The one or two levels whose mean is ``letter``, each with its weight."""
+    below, above, share = levels.neighbours(letter)
+    lower = levels.letters[below], ONE - share
+    return [lower, (levels.letters[above], share)] if share else [lower]
+
+
+def split_outcomes(source: ModelSource, levels: Levels) -> ModelSource:
+    """A known model in which each outcome's probability is shared between its two levels."""
+    starts = len(source.outcomes(RESET))
+    split = copy.copy(source)
+    split.first_outcome = array("q", [0, starts])
+    split.next_states = source.next_states[:starts]
+    split.letters = source.letters[:starts]
+    split.probabilities = source.probabilities[:starts]
+    split.rewards = source.rewards[:starts]
+    for pair in range(RESET + 1, len(source.layout.actions)):
+        chances: dict[tuple[int, mpq], mpq] = {}
+        for outcome in source.outcomes(pair):
+            for level, weight in mixture_of(source.letters[outcome], levels):
+                key = source.next_states[outcome], level
+                if key not in chances:
+                    split.next_states.append(key[0])
+                    split.letters.append(level)
+                    split.rewards.append(source.rewards[outcome])
+                chances[key] = chances.get(key, ZERO) + weight * source.probabilities[outcome]
+        split.probabilities += chances.values()
+        split.first_outcome.append(len(split.letters))
+    return split
+
+
+class RandomRounding:
+    """Rounds each step's reward up or down, independently, so that its mean stays the same."""
+
+    def __init__(self, levels: Levels, seed: int) -> None:
+        self._levels = levels
+        self._random = np.random.default_rng(seed)
+
+    def __call__(self, letter: Any) -> Hashable:
+        below, above, share = self._levels.neighbours(letter)
+        return self._levels.letters[above if self._successes(1, share) else below]
+
+    def of_counts(self, index: StateIndex, counts: Iterable[int]) -> tuple[StateIndex, list[int]]:
+        """Steps that were counted by their exact rewards, as if each had been rounded.
+
+        The outcomes of a known model come in the order that ``split_outcomes`` gives them.
+        """
+        rounded = index.copy()
+        rounded.outcomes = {}
+        rounded.examples = []
+        totals: dict[int, int] = {}
+        for outcome, example, count in zip(index.outcomes, index.examples, counts, strict=True):
+            parts = [(outcome.letter, count)]
+            if outcome.pair != RESET:
+                (below, _), *others = mixture_of(outcome.letter, self._levels)
+                parts = [(above, self._successes(count, share)) for above, share in others]
+                parts.insert(0, (below, count - sum(part for _, part in parts)))
+            for letter, part in parts:
+                number = rounded.outcome(outcome._replace(letter=letter), example)
+                totals[number] = totals.get(number, 0) + part
+        return rounded, list(totals.values())
+
+    def _successes(self, trials: int, chance: mpq) -> int:
+        """How many uniform numbers are below ``chance``, which is less than 1.
+
+        Their binary digits are fair coins, tossed until they differ from its own. A float would
+        round the chance.
+        """
+        successes = 0
+        while trials and chance:
+            digit, chance = divmod(2 * chance, 1)
+            zeros = self._random.binomial(trials, 0.5)
+            successes += zeros if digit else 0
+            trials = trials - zeros if digit else zeros
+        return successes
