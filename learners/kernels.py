@@ -2,25 +2,46 @@
 
 import hashlib
 import re
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
+from numba.extending import register_jitable
+from numba.misc.appdirs import user_cache_dir
 
+from learners.compiling import compiler
 from type2.graphs import reachable
 
 _ROOT = Path(__file__).parent.parent
 
 
+class _Relay(event.Listener):  # type: ignore[misc]
+    def __init__(self, receive: Callable[[Any], None]) -> None:
+        self._receive = receive
+
+    def on_start(self, happened: Any) -> None:
+        self._receive(happened)
+
+    on_end = on_start
+
+
+event.register("numba:compile", _Relay(compiler.on_compile))
+event.register("numba:run_pass", _Relay(compiler.on_pass))
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Numba sees only edits to a kernel's own file, so the cache's folder names the rest."""
     chosen = numba.config.CACHE_DIR
-    parent = chosen or _ROOT / "learners" / "__pycache__"
-    numba.config.CACHE_DIR = str(Path(parent, _digest(function.__module__)))
+    folder = _cache_folder(chosen, function.__module__)
+    compiler.has_cache &= bool(folder)
+    numba.config.CACHE_DIR = folder
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=bool(folder), no_cfunc_wrapper=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = chosen
 
@@ -31,11 +52,26 @@ def loop_kernel(function: Callable[..., Any]) -> Any:
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
-    """One that allocates nothing, and is inlined into those that call it."""
-    return kernel(function, _nrt=False, forceinline=True, error_model="numpy")
+    """One that allocates nothing, and is inlined into the kernels that call it.
+
+    Python runs it uncompiled: an entry point for Python would double the time to compile it.
+    """
+    return register_jitable(_nrt=False, forceinline=True, error_model="numpy")(function)
 
 
 @cache
+def _cache_folder(chosen: str, module: str) -> str:
+    """In the first place that can be written, or "". Not a temporary one: Numba unpickles it."""
+    places = chosen, _ROOT / "learners" / "__pycache__", user_cache_dir("numba", False)
+    for place in filter(None, places):
+        folder = Path(place, _digest(module))
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return ""
+
+
 def _digest(module: str) -> str:
     """Of the module, and of all in ``learners`` that it imports. A folder cannot be imported."""
     sources = "".join(map(_source, reachable([module], _imports)))

@@ -68,6 +68,7 @@ INTERNAL |= {
     "Run": {"finish"},
 }
 INTERNAL["Method"].add("runs_on_demand")
+INTERNAL["AssumptionViolated"] = {"discredits_steps"}
 INTERNAL |= {"Real": {"depends_on"}, "ProgramError": {"shows_impurity"}}
 CRITERION = {"alphabet_for", "objective_hint", "propositions", "translated", "translation"}
 INTERNAL |= {"Criterion": CRITERION, "Evaluation": {"minimizes"}}

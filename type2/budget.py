@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from type2.errors import BudgetExceeded, brief
@@ -21,6 +22,31 @@ _FOR_EVER = int(threading.TIMEOUT_MAX)
 
 class Interrupt(BaseException):
     """Unwinds the user's code. It is no ``Exception``, so that their handlers let it pass."""
+
+
+class Clock:
+    """The seconds that budgets count: all but those spent compiling."""
+
+    def __init__(self) -> None:
+        # One tuple, since other threads read it: the seconds left out, and the time if stopped.
+        self._state: tuple[float, float | None] = 0.0, None
+
+    def now(self) -> float:
+        left_out, stopped_at = self._state
+        return time.monotonic() - left_out if stopped_at is None else stopped_at
+
+    @contextmanager
+    def stopped(self) -> Iterator[None]:
+        """For one thread at a time."""
+        stopped_at = self.now()
+        self._state = 0.0, stopped_at
+        try:
+            yield
+        finally:
+            self._state = time.monotonic() - stopped_at, None
+
+
+clock = Clock()
 
 
 class Budget:
@@ -48,7 +74,7 @@ class Budget:
         self.remedy = "Check that the program halts on every stream"
         self.advice = ""
         self.fitting_epsilon: Any = None
-        self._deadline = time.monotonic() + (self.timeout or 0)
+        self._deadline = clock.now() + (self.timeout or 0)
 
     @property
     def max_depth(self) -> int:
@@ -64,12 +90,12 @@ class Budget:
     def seconds_left(self) -> float:
         if self.timeout is None:
             return _FOR_EVER
-        return self._deadline - time.monotonic()
+        return self._deadline - clock.now()
 
     def share(self, part: float, max_size: int | None = None) -> "Budget":
         """A budget with nothing spent, and this part of the time that is left."""
         share = Budget(self.timeout, min(self.max_size, max_size or self.max_size))
-        share._deadline = time.monotonic() + part * self.seconds_left
+        share._deadline = clock.now() + part * self.seconds_left
         return share
 
     def bits(self, name: str, value: Any) -> int:
@@ -171,7 +197,7 @@ class Trial(Budget):
     def __init__(self, whole: Budget, size: int) -> None:
         super().__init__(whole.timeout, min(whole.max_size, size))
         self._whole = whole
-        self._deadline = time.monotonic() + whole.seconds_left
+        self._deadline = clock.now() + whole.seconds_left
 
     @property
     def max_depth(self) -> int:
@@ -195,11 +221,12 @@ class _Watchdog(threading.Thread):
         self.finished = threading.Event()
         # A class of its own, so that nested budgets each catch only their own expiry.
         self.expired: type[Interrupt] = type("Expired", (Interrupt,), {})
-        self._seconds = max(seconds, _REPEAT_SECONDS)
+        self._deadline = clock.now() + max(seconds, _REPEAT_SECONDS)
         self._watched = threading.get_ident()
 
     def run(self) -> None:
-        self.finished.wait(self._seconds)
+        while self.armed and (left := self._deadline - clock.now()) > 0:
+            self.finished.wait(min(max(left, _REPEAT_SECONDS), _FOR_EVER))
         pause = UNWINDING_SECONDS
         while self.armed:  # Again and again: a bare `except` may swallow one.
             self.fired = True

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from type2.console import forgiving_output
 from type2.errors import BudgetExceeded, Error, ProgramError
 from type2.sizes import limits
 
@@ -51,12 +52,14 @@ def _set_limits(
         setattr(limits, name.strip(), value)
 
 
+@forgiving_output()  # For the help. Each command has its own, however it is called.
 def main() -> None:
     application()()
 
 
 def _reporting_errors(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
+    @forgiving_output()
     def run(**options: Any) -> None:
         try:
             command(**options)

@@ -8,6 +8,9 @@ from typing import Any
 class Error(Exception):
     """The base of all errors. Each message names the cause and the remedy.
 
+    Attributes:
+        experience: If the error ended a run of ``learn``, the steps until then. Otherwise None.
+
     Example:
         >>> try:
         ...     type2.Q("half")
@@ -15,6 +18,8 @@ class Error(Exception):
         ...     print(error)
         'half' is not a finite number. Write it like 0.9 or 9/10.
     """
+
+    experience: Any = None
 
 
 class InvalidInput(Error, ValueError):
@@ -80,6 +85,14 @@ class AssumptionViolated(Error):
         Traceback (most recent call last):
         type2.errors.AssumptionViolated: bound= of total is too narrow: it says [0, 1] in state ...
     """
+
+    discredits_steps = False  # Whether the counts so far are wrong, in a way that they do not show.
+
+
+def discrediting(message: str) -> AssumptionViolated:
+    error = AssumptionViolated(message)
+    error.discredits_steps = True
+    return error
 
 
 class NotContinuous(Error):

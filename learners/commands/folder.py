@@ -1,14 +1,18 @@
 """``--out`` and ``--resume``: the folder in which a run keeps its files."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from learners.results.experience import Experience
 from learners.results.front import ParetoFront
 from learners.results.result import Result
 from learners.storage.atomic import write_atomically
+from learners.storage.locks import sole_writer
 from type2 import InvalidInput
 
 POLICY = "policy.json"
@@ -25,29 +29,47 @@ Resume = Annotated[
 ]
 
 
-def prepared(out: Path | None, resume: Path | None = None) -> Path | None:
+@contextmanager
+def claimed(out: Path | None, resume: Path | None = None) -> Iterator[Path | None]:
     """The folder to write to, made before the work, so that no work is lost for want of it."""
     for flag, path in {"--out": out, "--resume": resume}.items():
         if path is not None and path.suffix.lower() == ".json" and not path.is_dir():
             raise InvalidInput(
                 f"{path} looks like a file. Give {flag} a folder, which holds files."
             )
+    folder = out or resume
+    if folder is None:
+        yield None
+        return
     try:
         if resume is not None and not (resume / EXPERIENCE).is_file():
             raise InvalidInput(
                 f"{resume} has no {EXPERIENCE} to resume from. Give the folder of an earlier --out."
             )
-        if out is None or (resume is not None and out.resolve() == resume.resolve()):
-            return resume
-        for name in (name for name in (EXPERIENCE, POLICY, RESULT) if (out / name).exists()):
-            go_on = f", or go on with --resume {out}" if name == EXPERIENCE else ""
-            raise InvalidInput(f"{out} already has its {name}. Give --out a new folder{go_on}.")
-        out.mkdir(parents=True, exist_ok=True)
+        is_resumed = resume is not None and folder.resolve() == resume.resolve()
+        folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InvalidInput(
             f"Cannot use the folder {error.filename}: {error.strerror}. Give another."
         ) from None
-    return out
+    refusal = (
+        f"Another run is using the folder {folder}, and each would overwrite the other's files. "
+        "Wait for it to end, or give --out another folder."
+    )
+    with sole_writer(folder / RESULT, refusal):
+        if not is_resumed:
+            _require_unused(folder)
+        yield folder
+
+
+def _require_unused(out: Path) -> None:
+    for name in (name for name in (EXPERIENCE, POLICY, RESULT) if (out / name).exists()):
+        go_on = f", or go on with --resume {out}" if name == EXPERIENCE else ""
+        raise InvalidInput(f"{out} already has its {name}. Give --out a new folder{go_on}.")
+
+
+def experience_in(folder: Path | None) -> Experience | None:
+    return None if folder is None else Experience.load(folder / EXPERIENCE)
 
 
 def keep(result: Result, folder: Path | None) -> None:

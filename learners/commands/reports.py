@@ -48,13 +48,18 @@ def report(
     objectives: Mapping[str, Any],
     answer: Callable[[Any], Reply],
     as_json: bool,
-    afterwards: Callable[[], None] = lambda: None,
+    save: Callable[[], None] = lambda: None,
 ) -> NoReturn:
-    """A property that is refused does not keep the others of its file from their answers."""
+    """A property that is refused does not keep the others of its file from their answers.
+
+    ``save`` runs before an answer is printed, and the answer is printed even if that fails.
+    """
     if "" in objectives:
         text, fields, code = answer(objectives[""])
-        print(json.dumps(fields) if as_json else text)
-        afterwards()
+        try:
+            save()
+        finally:
+            print(json.dumps(fields) if as_json else text)
         raise typer.Exit(code)
     entries: list[dict[str, Any]] = []
     code = ExitCode.DONE
@@ -63,8 +68,11 @@ def report(
             print("\n" * bool(entries) + f"{name}: {f.name}", flush=True)
         try:
             text, fields, own = answer(f)
-            if not as_json:
-                print(text, flush=True)
+            try:
+                save()
+            finally:
+                if not as_json:
+                    print(text, flush=True)
         except Error as error:
             print(f"error: {error}", file=sys.stderr)
             fields = {"error": type(error).__name__, "message": str(error)}
@@ -74,7 +82,6 @@ def report(
         code = gravest(code, own)
     if as_json:
         print(json.dumps({"properties": entries}))
-    afterwards()
     raise typer.Exit(code)
 
 

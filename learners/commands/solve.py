@@ -9,6 +9,7 @@ import typer
 
 import learners
 from learners.commands import environments, folder, problems, reports
+from learners.commands.advice import explained_in_flags, with_resume_flag
 from learners.environments.environment import Environment
 from learners.learning.learn import method_named
 from learners.pictures.boards import can_plot_policy
@@ -58,7 +59,6 @@ def plan(
     env: Any = problem.world
     if not isinstance(env, Environment):
         env = learners.MDP.from_gymnasium(env, problem.label)
-    out = folder.prepared(out)
     limits: dict[str, Any] = {"timeout": timeout, "max_size": max_size}
     kept: list[Any] = []
 
@@ -86,7 +86,8 @@ def plan(
             else:
                 _keep(found, out, picture, problem.world)
 
-    reports.report(problem.objectives, answer, as_json, keep)
+    with folder.claimed(out):
+        reports.report(problem.objectives, answer, as_json, keep)
 
 
 @arguments.takes_objective
@@ -136,29 +137,30 @@ def learn(
     world = problem.world
     env = world if isinstance(world, Environment) else learners.Simulator(world, problem.label)
     can_resume = "checkpoint" in method_named(method).supports
-    out = folder.prepared(out, resume)
-    result = learners.learn(
-        f,
-        env,
-        epsilon=epsilon,
-        delta=delta,
-        seed=seed,
-        max_samples=max_samples,
-        method=method,
-        timeout=timeout,
-        max_size=max_size,
-        deterministic=deterministic,
-        max_outcomes=max_outcomes,
-        min_probability=min_probability,
-        label_by_state=label_by_state,
-        max_starts=max_starts,
-        experience=None if resume is None else learners.Experience.load(resume / folder.EXPERIENCE),
-        checkpoint=out / folder.EXPERIENCE if out and can_resume else None,
-    )
-    go_on = f"--resume {out}" if out else "--resume, after a run with --out"
-    in_flags = str(result).replace("experience=result.experience", go_on)
-    print(json.dumps(result.to_dict()) if as_json else in_flags)
-    _keep(result, out, picture, world)
+    with folder.claimed(out, resume) as out:
+        with explained_in_flags(out, is_checkpointed=can_resume):
+            result = learners.learn(
+                f,
+                env,
+                epsilon=epsilon,
+                delta=delta,
+                seed=seed,
+                max_samples=max_samples,
+                method=method,
+                timeout=timeout,
+                max_size=max_size,
+                deterministic=deterministic,
+                max_outcomes=max_outcomes,
+                min_probability=min_probability,
+                label_by_state=label_by_state,
+                max_starts=max_starts,
+                experience=folder.experience_in(resume),
+                checkpoint=out / folder.EXPERIENCE if out and can_resume else None,
+            )
+        try:
+            _keep(result, out, picture, world)
+        finally:
+            print(json.dumps(result.to_dict()) if as_json else with_resume_flag(str(result), out))
     raise typer.Exit(ExitCode.DONE if result.within_epsilon else ExitCode.BUDGET_RAN_OUT)
 
 

@@ -158,6 +158,14 @@ class Environment(ABC):
         traits = {"class": type(self).__name__, "bound on states": self.state_count}
         return "Environment", describe_all(traits | settings_of(self))
 
+    def close(self) -> None:  # noqa: B027
+        """Release what the environment holds. ``learn`` calls this on those that a factory made.
+
+        Example:
+            >>> from learners import GridWorld, Simulator
+            >>> Simulator(GridWorld("A.g"), str).close()
+        """
+
     @property
     def known_model(self) -> Any:
         """The ``MDP`` with this environment's probabilities, or None for a black box."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import bisect
 import copy
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +67,18 @@ class StateIndex:
         twin = StateIndex()
         vars(twin).update({name: copy.copy(part) for name, part in vars(self).items()})
         return twin
+
+    def prefix(self, states: int, outcomes: int) -> StateIndex:
+        """As it was when it had so many of each."""
+        part = StateIndex()
+        part.states = self.states[:states]
+        part.numbers = {state: number for number, state in enumerate(part.states)}
+        part.first_pair = self.first_pair[: states + 1]
+        part.actions = self.actions[: part.first_pair[-1]]
+        part.tails = {state: tail for state, tail in self.tails.items() if state < states}
+        part.outcomes = dict(islice(self.outcomes.items(), outcomes))
+        part.examples = self.examples[:outcomes]
+        return part
 
     def pairs(self, state: int) -> range:
         return range(self.first_pair[state], self.first_pair[state + 1])

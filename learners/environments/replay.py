@@ -9,7 +9,7 @@ from typing import Any
 from learners.environments.environment import Environment, require_environment, require_length
 from learners.environments.generators import Generators
 from type2 import AssumptionViolated
-from type2.errors import excerpt, raised
+from type2.errors import discrediting, excerpt, raised
 
 Drawn = dict[int, tuple[str, Hashable]]  # By position: the generator's name, and its identity.
 
@@ -108,7 +108,7 @@ class ReplayGuard:
 
 
 def _replayed(name: str, where: str) -> AssumptionViolated:
-    return AssumptionViolated(
+    return discrediting(
         f"The environment's generator {excerpt(name)} gives the same numbers {where}, so steps "
         "would be replayed and no bound would hold. Give it no fixed seed: not in the script, the "
         "constructor, reset or a wrapper. Seed it only with the seed that reset is given, as "

@@ -87,6 +87,9 @@ class Simulator(Environment):
     def step(self, action: Any) -> StepAnswer:
         return self.env.step(action)
 
+    def close(self) -> None:
+        self.env.close()
+
     def state(self, observation: Any, info: dict[str, Any], terminated: bool = False) -> Any:
         if self._state is None:
             return freeze(observation)

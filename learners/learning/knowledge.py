@@ -18,7 +18,7 @@ from learners.product.product import Transitions
 from learners.statistics.independence import Contingency, dependent_group
 from type2 import AssumptionViolated, InvalidInput
 from type2.alphabets import Alphabet
-from type2.errors import brief
+from type2.errors import brief, discrediting
 from type2.levels import Levels
 from type2.rationals import decimal_text, named, to_float
 
@@ -184,7 +184,7 @@ class Knowledge:
             np.concatenate([after_set, counts - after_set]),
         )
         if (pair := dependent_group(table, tests=1)) is not None:
-            raise AssumptionViolated(
+            raise discrediting(
                 f"{sampler.index.describe(pair)} turns out differently after set_state than when "
                 "the state is reached by steps. Make set_state set all that decides the next step."
             )

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack, closing
 from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
 from learners.environments.index import RESET
 from learners.environments.mdp import require_one_start
 from learners.environments.recorder import SetState
-from learners.environments.replay import innermost
 from learners.learning.criteria import maximand, offset_of, refusing_constraints, require_learnable
+from learners.learning.factories import made_by
+from learners.learning.interruptions import keeping_experience, stopping_on_signals
 from learners.learning.knowledge import Knowledge
 from learners.learning.method import Method, Run, RunParts
 from learners.learning.monitor import Callback, Monitor
@@ -25,10 +26,10 @@ from learners.results.checkpoints import Checkpoints
 from learners.results.experience import Experience, require_experience_of
 from learners.results.policy import Policy
 from learners.results.result import PolicyValues, Result, negated
-from type2 import Criterion, Error, InvalidInput, Machine, ProgramError
+from type2 import Criterion, InvalidInput, Machine, ProgramError
 from type2.budget import MAX_SIZE
 from type2.criteria import names_read_by
-from type2.errors import brief, raised
+from type2.errors import brief
 from type2.rationals import natural
 from type2.unfolding.layers import OnDemand
 
@@ -121,12 +122,14 @@ def learn(
 
     Raises:
         InvalidInput: An option is out of range, the label gives a letter that ``f`` lacks, the
-            experience is from elsewhere, or ``f`` is a criterion that only ``plan`` takes.
+            experience is from elsewhere, the checkpoint is in use or cannot be written, or ``f``
+            is a criterion that only ``plan`` takes.
         NotContinuous: ``f`` is a probability that cannot be learned with what was stated.
         AssumptionViolated: The steps contradict an assumption, or something that was stated.
         BudgetExceeded: Nothing that fits the budgets bounds the values of ``f``, or the product is
             above ``type2.limits.product_states``.
-        ProgramError: The environment, the label or the callback raised.
+        ProgramError: The environment, the label or the callback raised. Like all that ends a run,
+            the error has the steps until then as its ``experience``.
 
     Example:
         >>> import learners, objectives
@@ -137,36 +140,51 @@ def learn(
         >>> result.within_epsilon
         True
     """
-    factory: Any = env
-    env = require_environment(env) if executor is None else _made_by(factory, executor)
-    require_one_start(env, "learn")
-    f, minimizes = require_learnable(f, env)
-    env = env.with_propositions(names_read_by(f))
-    method = method_named(method)
-    accuracy = Accuracy.checked(epsilon, delta)
-    limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
-    set_state = _checked_setter(set_state, env)
-    known = Knowledge.stated(
-        deterministic, max_outcomes, min_probability, label_by_state, bool(set_state), max_starts
-    )
-    offset = offset_of(f) if minimizes else None
-    monitor = Monitor(accuracy.epsilon, limits, callback, "experience" in method.supports, offset)
-    objective = maximand(f, minimizes, env, method, known, limits.analysis_budget())
-    known = known.under(objective.alphabet)
-    _require_support(method, known, experience=experience, checkpoint=checkpoint, executor=executor)
-    parallel = _executor_options(executor, workers, factory, set_state)
-    checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
+    with ExitStack() as held:
+        factory: Any = env
+        if executor is not None:
+            env = held.enter_context(made_by(factory, executor))
+        env = require_environment(env)
+        require_one_start(env, "learn")
+        f, minimizes = require_learnable(f, env)
+        env = env.with_propositions(names_read_by(f))
+        method = method_named(method)
+        accuracy = Accuracy.checked(epsilon, delta)
+        limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
+        set_state = _checked_setter(set_state, env)
+        known = Knowledge.stated(
+            deterministic,
+            max_outcomes,
+            min_probability,
+            label_by_state,
+            bool(set_state),
+            max_starts,
+        )
+        offset = offset_of(f) if minimizes else None
+        monitor = Monitor(
+            accuracy.epsilon, limits, callback, "experience" in method.supports, offset
+        )
+        objective = maximand(f, minimizes, env, method, known, limits.analysis_budget())
+        known = known.under(objective.alphabet)
+        _require_support(
+            method, known, experience=experience, checkpoint=checkpoint, executor=executor
+        )
+        parallel = _executor_options(executor, workers, factory, set_state)
+        checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
 
-    earlier = None if experience is None else require_experience_of(env, experience)
-    if checkpoints:
-        earlier = checkpoints.to_resume(env, earlier)
-    seed = optional_natural("seed", seed)
-    sampler = sampler_for(env, objective.alphabet, seed, earlier, set_state)
-    takers: Workers = ThisThread(sampler)
-    if parallel:
-        takers = ExecutorWorkers(sampler, parallel, monitor.budget)
+        earlier = None if experience is None else require_experience_of(env, experience)
+        if checkpoints:
+            held.enter_context(checkpoints.claimed())
+            earlier = checkpoints.to_resume(env, earlier)
+        seed = optional_natural("seed", seed)
+        sampler = sampler_for(env, objective.alphabet, seed, earlier, set_state)
+        takers: Workers = ThisThread(sampler)
+        if parallel:
+            takers = held.enter_context(closing(ExecutorWorkers(sampler, parallel, monitor.budget)))
+        else:
+            held.enter_context(sampler.exclusive_use())
 
-    with monitor.displayed(progress), nullcontext() if parallel else sampler.exclusive_use():
+        held.enter_context(monitor.displayed(progress))
         if isinstance(objective, BuchiObjective):
             fit = Fit(cast(Any, objective), accuracy.epsilon)
         else:
@@ -176,7 +194,9 @@ def learn(
         run = Run(objective, accuracy._replace(epsilon=fit.goal), fit.approximation, parts)
         if not isinstance(fit.approximation, OnDemand):
             limits.require_an_end(fit.goal, run.product.arrays.magnitude, _FINEST)
-        with monitor.interruptible(), sampler.watching():
+        held.enter_context(stopping_on_signals(monitor, sampler))
+        held.enter_context(keeping_experience(sampler, checkpoints))
+        with sampler.watching():
             policy = method.learn(run)
         result = _result(run, method, policy, reuses_counts=earlier is not None)
         result = fit.reported(result, accuracy.epsilon)
@@ -251,31 +271,6 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     )
     is_on_demand = isinstance(run.approximation, OnDemand)
     return with_arrivals(result, transitions) if is_on_demand else result
-
-
-def _made_by(factory: Any, executor: Any) -> Environment:
-    if not callable(getattr(executor, "submit", None)):
-        raise InvalidInput(
-            f"executor is {brief(executor)}. Give a concurrent.futures executor or a Dask client."
-        )
-    if not callable(factory):
-        raise InvalidInput(
-            f"Each worker needs its own environment. In place of {brief(factory)}, give a function "
-            "with no arguments that makes the Simulator."
-        )
-    try:
-        made = factory(), factory()
-    except Error:
-        raise
-    except Exception as error:
-        raise raised("The environment's factory", error, "when called with no arguments") from error
-    env, again = map(require_environment, made)
-    if env.known_model is None and innermost(env) is innermost(again):
-        raise InvalidInput(
-            "The factory gives the same Gymnasium environment each time, so workers would step on "
-            "each other. Make the environment inside the function."
-        )
-    return env
 
 
 def _executor_options(

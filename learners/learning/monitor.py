@@ -1,8 +1,6 @@
 """Watching over one run: its budgets, the history of its bounds, and their display."""
 
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -95,6 +93,10 @@ class Monitor:
     def halt(self, reason: str) -> None:
         self.halted = self.halted or reason
 
+    def interrupt(self) -> None:
+        self.halted = f"The run was interrupted.{self._go_on}"
+        self.on_interrupt()
+
     def restate(self, lower: mpq) -> None:
         """End on the lower bound of another policy, keeping the history monotone."""
         self.history = [bounds._replace(lower=min(bounds.lower, lower)) for bounds in self.history]
@@ -148,39 +150,17 @@ class Monitor:
         return None
 
     @contextmanager
-    def interruptible(self) -> Iterator[None]:
-        """Let Ctrl-C end the run at a point where all is consistent. A second one raises."""
-        usual = signal.default_int_handler
-        if (
-            threading.current_thread() is not threading.main_thread()
-            or signal.getsignal(signal.SIGINT) is not usual
-        ):
-            yield
-            return
-
-        def interrupt(*_: object) -> None:
-            signal.signal(signal.SIGINT, usual)
-            self.halted = f"The run was interrupted.{self._go_on}"
-            self.on_interrupt()
-
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, usual)
-
-    @contextmanager
     def displayed(self, wanted: bool | None) -> Iterator[None]:
         """Show progress on standard error; unless told, only if that is a terminal."""
         if not (sys.stderr.isatty() if wanted is None else wanted):
             yield
             return
+        console = Console(stderr=True)
         columns = (
-            SpinnerColumn(),
+            SpinnerColumn("line" if console.options.ascii_only else "dots"),
             TextColumn("{task.description}", markup=False),
             TimeElapsedColumn(),
         )
-        console = Console(stderr=True)
         display = Progress(
             *columns, console=console, transient=console.is_terminal, redirect_stdout=False
         )

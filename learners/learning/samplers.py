@@ -7,7 +7,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager, nullcontext
-from itertools import accumulate, pairwise
+from dataclasses import replace
+from itertools import accumulate, islice, pairwise
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -81,6 +82,8 @@ class Sampler(ABC):
         )
         self.after_set_state = ints([])  # By outcome: that part of its count.
         self._pairs = ints(self.outcomes.pair)  # Kept as an array, since `visits` runs often.
+        self._size_at_first = len(self.index.states), len(self.index.outcomes)
+        self._draws_at_first = sum(earlier.counts)
 
     @abstractmethod
     def run_loop(self, loop: Any, most_draws: int, *arguments: Any) -> Any:
@@ -106,6 +109,10 @@ class Sampler(ABC):
 
     def stop(self) -> None:  # noqa: B027
         """Make the next draw raise SamplingStopped. A compiled loop is short, and runs on."""
+
+    @property
+    def has_new_counts(self) -> bool:
+        return int(np.sum(self.outcomes.counts)) > self._draws_at_first
 
     def fresh_seed(self) -> int:
         return int(self._random.integers(2**63))
@@ -162,6 +169,25 @@ class Sampler(ABC):
             levels=levels_of(self.alphabet),
         )
 
+    def record_after_error(self) -> ExperienceRecord:
+        """Without what a step that was never counted has added to the index.
+
+        An evaluation is not handed on: it has lost returns, and more likely those of some episodes.
+        """
+        record = self.record()
+        states, outcomes = self._size_at_first
+        outcomes = max(outcomes, len(np.trim_zeros(np.array(record.counts, np.int64), "b")))
+        for pair, next_state, _ in islice(self.index.outcomes, outcomes):
+            states = max(states, 1 + self.index.state_of(pair), 1 + next_state)
+        episodes = tuple(k for k in record.traces.episodes if k < outcomes)
+        return replace(
+            record,
+            index=self.index.prefix(states, outcomes),
+            counts=record.counts[:outcomes],
+            progress=None if self.has_new_counts else record.progress,
+            traces=record.traces._replace(episodes=episodes),
+        )
+
     def batch_counts(self, given: StateIndex) -> BatchCounts:
         """What was drawn, by a sampler that began with the index ``given`` and no counts."""
         index = self.index
@@ -183,9 +209,10 @@ class Sampler(ABC):
 
     def _add_counts(self, batch: BatchCounts, numbers: Any) -> None:
         """``numbers`` are those that the batch's outcomes have here."""
-        counts = self.outcomes.counts
+        counts = self.outcomes.counts.copy()
         for theirs in np.flatnonzero(batch.counts).tolist():
             counts[numbers[theirs]] += int(batch.counts[theirs])
+        self.outcomes.counts[:] = counts  # At once, so that no signal leaves half a batch counted.
         missing = len(counts) - len(self.after_set_state)
         self.after_set_state = np.pad(self.after_set_state, (0, missing))
         self.after_set_state[ints(numbers[: len(batch.after_set_state)])] += batch.after_set_state

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import platform
 import random
 import threading
+import time
 import uuid
 from asyncio import CancelledError
 from collections.abc import Callable
 from concurrent.futures import Future
 from concurrent.futures import wait as wait_for
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from learners.compiling import compiler
 from learners.environments.environment import Environment
 from learners.environments.index import StateIndex
+from learners.learning.factories import end_run, on_worker
 from learners.learning.samplers import BatchCounts, Sampler, SamplingStopped, sampler_for
 from learners.storage.experience_file import ExperienceRecord
-from type2 import Error, InvalidInput
+from type2 import Error, InvalidInput, ProgramError
 from type2.alphabets import Alphabet
 from type2.budget import Budget
 
@@ -32,11 +39,14 @@ _ATTEMPTS = 3
 _LEAST_BATCH = 100  # Draws. Each batch begins with a reset, and must be able to get somewhere.
 _LONGEST_ROLLOUT = 100_000
 _POLL_SECONDS = 0.1
+_PAUSES = 0, 0.02, 0.05, 0.1, 0.2, 0.5, 1  # Seconds, before each new try after an OSError.
+_CLOSING_SECONDS = 0.7
 _DROPPED = (
     "The last round was dropped. Go on with experience=result.experience only if the cause does "
     "not depend on how steps turn out, or else the slow or failing outcomes are undercounted."
 )
-_kept = threading.local()  # A worker makes its environment once for each run.
+
+_Process = tuple[str, int]  # Its machine and its number.
 
 
 class SamplingTask(Protocol[Report]):
@@ -91,24 +101,57 @@ class _Batch:
     attempt: int = 0  # Dask knows a job by its arguments, and would hand back the failed one.
 
 
-def _run_batch(batch: _Batch, limits: StepLimits, seed: int) -> tuple[Any, BatchCounts]:
-    if getattr(_kept, "run_id", None) != batch.run_id:
-        env = batch.factory().with_propositions(batch.alphabet.propositions)
-        if env.fingerprint() != batch.fingerprint:
+class _BatchAnswer(NamedTuple):
+    report: Any
+    counts: BatchCounts
+    process: _Process
+
+
+def _this_process() -> _Process:
+    return platform.node(), os.getpid()
+
+
+def _run_batch(batch: _Batch, limits: StepLimits, seed: int) -> _BatchAnswer:
+    """After an OSError, begin again in a new environment. The seed then repeats the outcomes."""
+    if os.getpid() != batch.process:
+        compiler.is_silent = True
+    for pause in _PAUSES:
+        try:
+            return _draw_batch(batch, limits, seed)
+        except (OSError, ProgramError) as error:
+            if isinstance(error, ProgramError) and not isinstance(error.__cause__, OSError):
+                raise
+        time.sleep(pause)
+    return _draw_batch(batch, limits, seed)
+
+
+def _draw_batch(batch: _Batch, limits: StepLimits, seed: int) -> _BatchAnswer:
+    with on_worker(batch.run_id, batch.factory) as (made, is_new):
+        env = made.with_propositions(batch.alphabet.propositions)
+        if is_new and env.fingerprint() != batch.fingerprint:
             raise InvalidInput(
                 "The factory made another environment on a worker than it did here. Give one that "
                 "makes the same each time, and install the same packages on every machine."
             )
-        _kept.env = env
-        _kept.run_id = batch.run_id
+        return _draw_in(env, batch, limits, seed)
+
+
+def _draw_in(env: Environment, batch: _Batch, limits: StepLimits, seed: int) -> _BatchAnswer:
     if os.getpid() != batch.process:  # Forked workers inherit one state of the global generators.
         random.seed(seed)
         np.random.seed(np.random.SeedSequence(seed, spawn_key=(2**32,)).generate_state(4))
     no_counts = ExperienceRecord(batch.index, (), None, runs=0, evaluations=0)
-    sampler = sampler_for(_kept.env, batch.alphabet, seed, no_counts, batch.set_state)
+    sampler = sampler_for(env, batch.alphabet, seed, no_counts, batch.set_state)
     with sampler.exclusive_use(), sampler.watching():
         report = batch.task.run(sampler, limits, batch.workers)
-    return report, sampler.batch_counts(batch.index)
+    return _BatchAnswer(report, sampler.batch_counts(batch.index), _this_process())
+
+
+def _end_run_here(run_id: str, _: int) -> _Process:
+    """The number makes each call a new job to Dask."""
+    end_run(run_id)
+    time.sleep(_POLL_SECONDS / 5)  # So that other workers take the other calls.
+    return _this_process()
 
 
 class ExecutorWorkers:
@@ -123,9 +166,23 @@ class ExecutorWorkers:
         self._run_id = uuid.uuid4().hex
         self._fingerprint = sampler.env.fingerprint()
         self._stopped = self._has_worked = False
+        self._processes: set[_Process] = set()  # Those that keep an environment.
 
     def stop(self) -> None:
         self._stopped = True
+
+    def close(self) -> None:
+        """No executor lets one address a worker, so ask until each that has worked has answered."""
+        end_run(self._run_id)
+        waiting = self._processes - {_this_process()}
+        deadline = time.monotonic() + _CLOSING_SECONDS
+        numbers = itertools.count()
+        submit = partial(self._options.executor.submit, _end_run_here, self._run_id)
+        with suppress(Exception, CancelledError):  # The executor may be broken.
+            while waiting and (left := deadline - time.monotonic()) > 0:
+                calls = [submit(next(numbers)) for _ in range(2 * len(self._processes))]
+                done = wait_for(list(map(_awaited, calls)), left).done
+                waiting -= {call.result() for call in done}
 
     def run(self, task: SamplingTask[Report], limits: StepLimits) -> list[Report]:
         sampler = self._sampler
@@ -149,12 +206,12 @@ class ExecutorWorkers:
         if_stale = max(1, limits.if_stale // workers)
         share = limits._replace(if_stale=if_stale, usual=usual, most=most, left=most)
         answers = self._gather([(batch, share, sampler.fresh_seed()) for _ in range(workers)])
-        sampler.merge([counts for _, counts in answers], index)
+        sampler.merge([answer.counts for answer in answers], index)
         self._has_worked = True
-        return [report for report, _ in answers]
+        return [answer.report for answer in answers]
 
-    def _gather(self, jobs: list[tuple[_Batch, StepLimits, int]]) -> list[tuple[Any, BatchCounts]]:
-        answers: dict[int, tuple[Any, BatchCounts]] = {}
+    def _gather(self, jobs: list[tuple[_Batch, StepLimits, int]]) -> list[_BatchAnswer]:
+        answers: dict[int, _BatchAnswer] = {}
         for attempt in range(_ATTEMPTS):
             futures = {}
             try:
@@ -164,6 +221,7 @@ class ExecutorWorkers:
                         futures[number] = self._options.executor.submit(_run_batch, *job)
                 for number, future in futures.items():
                     answers[number] = self._wait(future)
+                    self._processes.add(answers[number].process)
                 return [answers[number] for number in range(len(jobs))]
             except (Error, SamplingStopped):
                 raise
@@ -185,16 +243,7 @@ class ExecutorWorkers:
         ) from failure
 
     def _wait(self, future: Any) -> Any:
-        """A thread waits, with no timeout: one that expires makes Dask cancel other transfers."""
-        answer: Future[Any] = Future()
-
-        def wait() -> None:
-            try:
-                answer.set_result(future.result())
-            except BaseException as error:
-                answer.set_exception(error)
-
-        threading.Thread(target=wait, daemon=True).start()
+        answer = _awaited(future)
         while not self._stopped:
             if wait_for([answer], _POLL_SECONDS).done:
                 return answer.result()
@@ -202,3 +251,17 @@ class ExecutorWorkers:
                 cause = f"The budget timeout={timeout:g} s ran out while waiting for workers."
                 raise SamplingStopped(f"{cause} {_DROPPED}")
         raise SamplingStopped
+
+
+def _awaited(future: Any) -> Future[Any]:
+    """A thread waits, with no timeout: one that expires makes Dask cancel other transfers."""
+    answer: Future[Any] = Future()
+
+    def wait() -> None:
+        try:
+            answer.set_result(future.result())
+        except BaseException as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=wait, daemon=True).start()
+    return answer

@@ -9,7 +9,7 @@ from learners.arrays import Floats, Mask
 from learners.environments.index import RESET
 from learners.planning.schedule import Schedule
 from learners.planning.sweeps import known_product, sweep_lower, sweep_upper
-from learners.product.bellman import DOWN, UP, expectation
+from learners.product.bellman import DOWN, UP, value_at_start
 from learners.product.product import Product, ProductMDP, Transitions
 from learners.product.reachable import reachable_states
 
@@ -68,8 +68,8 @@ class IntervalIteration:
         self._schedule.run(partial(sweep_upper, self._known, self.upper, self.upper), range(1))
 
     def at_start(self) -> tuple[float, float]:
-        lower = expectation(self.mdp, self.lower, 0, RESET, DOWN)
-        upper = expectation(self.mdp, self.upper, 0, RESET, UP)
+        lower = value_at_start(self.mdp, self.lower, DOWN)
+        upper = value_at_start(self.mdp, self.upper, UP)
         return max(lower, self.mdp.automaton.low[0]), min(upper, self.mdp.automaton.high[0])
 
     def by_start(self) -> list[tuple[float, float]]:

@@ -2,7 +2,6 @@
 
 import math
 import random
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -16,7 +15,7 @@ from learners.planning.induction import Unfolding, backward_induction
 from learners.product.layered import RandomPolicyReach, pair_visits, sampled_word
 from learners.product.product import Transitions
 from type2 import BudgetExceeded
-from type2.budget import Budget
+from type2.budget import Budget, clock
 from type2.sizes import limits
 from type2.unfolding.guard import require_enclosed
 from type2.unfolding.layers import Detail, Layer, OnDemand, flat_models
@@ -88,7 +87,7 @@ def refinements(
     overhead = math.inf  # The time that does not grow with the nodes.
     with suppress(BudgetExceeded):
         while True:
-            began = time.monotonic()
+            began = clock.now()
             solution = _solved(objective, transitions, goal, detail, visits, budget)
             choices = [solution.choice, solution.choice[:0]] * _GUARD_STREAMS
             words = [sampled_word(transitions, solution.layers, own, source) for own in choices]
@@ -99,7 +98,7 @@ def refinements(
             if gaps[-1] <= goal.gap or sizes[-3:] == sizes[-1:] * 3:
                 return
 
-            seconds = time.monotonic() - began
+            seconds = clock.now() - began
             overhead = min(overhead, 0.9 * seconds)
             affordable = (0.8 * budget.seconds_left - overhead) / (seconds - overhead)
             fitting = 0.8 * goal.room / sizes[-1]

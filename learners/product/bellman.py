@@ -8,7 +8,8 @@ import math
 import numba
 
 from learners.arrays import Floats, Ints
-from learners.kernels import inner_kernel
+from learners.environments.index import RESET
+from learners.kernels import inner_kernel, loop_kernel
 from learners.product.product import AutomatonArrays, ProductMDP
 from learners.rounding import EXPECTATION_ROUNDING, TERM_ROUNDING
 
@@ -78,3 +79,8 @@ def expectation(mdp: ProductMDP, values: Floats, memory: int, pair: int, roundin
 @inner_kernel
 def expectation_error(automaton: AutomatonArrays, outcomes: int) -> float:
     return float(numba.int64(outcomes) + 8) * (EXPECTATION_ROUNDING * automaton.magnitude)
+
+
+@loop_kernel
+def value_at_start(mdp: ProductMDP, values: Floats, rounding: float) -> float:
+    return expectation(mdp, values, 0, RESET, rounding)

@@ -2,12 +2,14 @@
 
 import os
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from learners.environments.environment import Environment
 from learners.results.experience import Experience, continues, require_experience_of
 from learners.storage.experience_file import ExperienceRecord, write_experience
+from learners.storage.locks import sole_writer
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.rationals import positive
@@ -19,25 +21,32 @@ class Checkpoints:
     def __init__(self, path: Any, interval: Any) -> None:
         if not isinstance(path, str | os.PathLike):
             raise InvalidInput(f"checkpoint is {brief(path)}. Give the path of a file.")
-        self._path = Path(path)
+        self.path = Path(path)
         self._interval = float(min(positive("checkpoint_interval", interval), 2**60))
         self._saved_at = self._asked_at = -float("inf")
         self._draws = 0
         self._most_draws = 2**62
 
+    def claimed(self) -> AbstractContextManager[None]:
+        return sole_writer(
+            self.path,
+            f"Another run is using the checkpoint {self.path}, and each would overwrite the "
+            "other's steps. Wait for it to end, or name another file.",
+        )
+
     def to_resume(
         self, env: Environment, given: ExperienceRecord | None
     ) -> ExperienceRecord | None:
         """The file's experience, unless the one given continues it. No other file is replaced."""
-        if not self._path.exists():
+        if not self.path.exists():
             return given
-        saved = require_experience_of(env, Experience.load(self._path))
+        saved = require_experience_of(env, Experience.load(self.path))
         if given is None or continues(saved, given):
             return saved
         if continues(given, saved):
             return given
         raise InvalidInput(
-            f"The checkpoint {self._path} and experience= come from separate runs, and one would "
+            f"The checkpoint {self.path} and experience= come from separate runs, and one would "
             "be lost. Leave experience= out, or name a new file."
         )
 
@@ -57,5 +66,5 @@ class Checkpoints:
         return time.monotonic() > self._saved_at + self._interval * (1 - 1 / _ROUNDS)
 
     def save(self, record: ExperienceRecord) -> None:
-        write_experience(self._path, record)
+        write_experience(self.path, record)
         self._saved_at = time.monotonic()

@@ -11,6 +11,7 @@ from objectives.commands import arguments
 from type2.analysis.checking.report import discontinuity
 from type2.budget import MAX_SIZE, TIMEOUT
 from type2.cli import AsJson, ExitCode
+from type2.console import print_file
 from type2.pictures.automaton import diagram_of
 from type2.pictures.diagram import Drawing
 from type2.pictures.files import PictureFile, Plot
@@ -97,7 +98,7 @@ def show(
         drawing = Drawing.fitting(diagram_of(automaton))
         picture.save(drawing.draw, size=drawing.size)
     if dot:
-        print(automaton.to_graphviz())
+        print_file(automaton.to_graphviz() + "\n")
     elif as_json:
         facts = {
             "states": len(automaton),

@@ -7,6 +7,7 @@ import typer
 import objectives
 from objectives.commands import arguments
 from type2.budget import MAX_SIZE, TIMEOUT
+from type2.console import print_file
 
 
 def ldba(
@@ -20,4 +21,4 @@ def ldba(
     automaton = objectives.ldba(
         arguments.formula_in(formula), generalised=generalised, timeout=timeout, max_size=max_size
     )
-    print(automaton.to_hoa(jumps=jumps), end="")
+    print_file(automaton.to_hoa(jumps=jumps))

@@ -4,7 +4,6 @@ A *chance* is the number of an exact probability, which only Python knows. Where
 answer, or room, it stops. Python supplies that, and the kernel begins the same state again.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from learners.arrays import Floats, Ints
 from learners.environments.prism.bytecode import Bytecode, run, unpack
 from learners.environments.prism.keys import STOP, KeyTable, number_of
-from learners.kernels import kernel, loop_kernel
+from learners.kernels import inner_kernel, loop_kernel
 
 # Numba compiles a function anew for each literal that it is given, but not for an np.int64.
 CERTAIN = np.int64(0)  # The chance 1.
@@ -23,16 +22,6 @@ CHANCE_MASK = 2**CHANCE_BITS - 1
 CHOICES, OUTCOMES = range(2)
 # A question is an expression with the bits that it reads, or one of these with two arguments.
 PRODUCT, SUM, SHARE, CONFLICT = np.arange(-4, 0)
-
-# An inner kernel that Python cannot call: unpacking these many arrays is slow to compile.
-_part = partial(
-    kernel,
-    _nrt=False,
-    forceinline=True,
-    error_model="numpy",
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
 
 
 class ExpressionTable(NamedTuple):
@@ -121,7 +110,7 @@ def expand(given: ModelSearch, state: int, last: int) -> int:
     return state
 
 
-@_part
+@inner_kernel
 def _expand_state(given: ModelSearch, state: int) -> bool:
     expressions, _, commands, _, work, found = given
     unpack(expressions.fields, found.states.keys[state], expressions.code.valuation)
@@ -146,7 +135,7 @@ def _expand_state(given: ModelSearch, state: int) -> bool:
     return True
 
 
-@_part
+@inner_kernel
 def _find_enabled(given: ModelSearch, state: int) -> int:
     """Lists the commands whose guards hold, in order, and gives their number."""
     index = given.guards
@@ -166,7 +155,7 @@ def _find_enabled(given: ModelSearch, state: int) -> int:
     return int(count)
 
 
-@_part
+@inner_kernel
 def _split_group(commands: CommandTable, work: Workspace, begin: int, count: int) -> int:
     """Picks each module's first command in the group at ``begin``, and counts those modules."""
     modules = np.int64(0)
@@ -181,7 +170,7 @@ def _split_group(commands: CommandTable, work: Workspace, begin: int, count: int
     return int(modules)
 
 
-@_part
+@inner_kernel
 def _add_choice(given: ModelSearch, state: int, modules: int) -> bool:
     _, _, commands, _, work, found = given
     join = NO_COMMANDS
@@ -208,7 +197,7 @@ def _add_choice(given: ModelSearch, state: int, modules: int) -> bool:
     return commands.is_chain or _close_row(given, choice, np.int64(1))
 
 
-@_part
+@inner_kernel
 def _prepare(given: ModelSearch, command: int, state: int) -> bool:
     """Evaluates its branches. That waits until a choice has it: a blocked command has no fault."""
     expressions, _, commands, answers, work, _ = given
@@ -238,7 +227,7 @@ def _prepare(given: ModelSearch, command: int, state: int) -> bool:
     return True
 
 
-@_part
+@inner_kernel
 def _add_outcome(given: ModelSearch, state: int, modules: int, join: int) -> bool:
     _, _, commands, answers, work, found = given
     for word in range(len(work.following)):
@@ -268,7 +257,7 @@ def _add_outcome(given: ModelSearch, state: int, modules: int, join: int) -> boo
     return True
 
 
-@_part
+@inner_kernel
 def _close_row(given: ModelSearch, row: int, shares: int) -> bool:
     """Orders the row's outcomes by next state, adds up those with the same, and divides them."""
     found = given.found
@@ -294,7 +283,7 @@ def _close_row(given: ModelSearch, row: int, shares: int) -> bool:
     return True
 
 
-@_part
+@inner_kernel
 def _value(given: ModelSearch, expression: int, state: int) -> int:
     expressions = given.expressions
     value = run(expressions.code, expressions.entry[expression])
@@ -303,7 +292,7 @@ def _value(given: ModelSearch, expression: int, state: int) -> int:
     return _recalled(given, expression, state)
 
 
-@_part
+@inner_kernel
 def _recalled(given: ModelSearch, expression: int, state: int) -> int:
     question = given.answers.question
     reads = given.expressions.reads
@@ -314,7 +303,7 @@ def _recalled(given: ModelSearch, expression: int, state: int) -> int:
     return _answer(given.answers)
 
 
-@_part
+@inner_kernel
 def _asked(answers: Answers, kind: int, first: int, second: int) -> int:
     answers.question[0] = kind
     answers.question[1] = first
@@ -324,14 +313,14 @@ def _asked(answers: Answers, kind: int, first: int, second: int) -> int:
     return _answer(answers)
 
 
-@_part
+@inner_kernel
 def _answer(answers: Answers) -> int:
     known = answers.questions.size[0]
     number = number_of(answers.questions, answers.question)
     return answers.values[number] if 0 <= number < known else STOP
 
 
-@_part
+@inner_kernel
 def _advance(digits: Ints, firsts: Ints, lasts: Ints, count: int) -> bool:
     """To the next combination, if there is one. The last digit moves fastest."""
     for k in range(count - 1, -1, -1):
@@ -342,7 +331,7 @@ def _advance(digits: Ints, firsts: Ints, lasts: Ints, count: int) -> bool:
     return False
 
 
-@_part
+@inner_kernel
 def _bisect(values: Floats, value: float, low: int, high: int) -> int:
     while low < high:
         middle = (low + high) >> 1
@@ -353,7 +342,7 @@ def _bisect(values: Floats, value: float, low: int, high: int) -> int:
     return low
 
 
-@_part
+@inner_kernel
 def _sort(values: Ints) -> None:
     """Shell's sort, since Numba's own allocates."""
     gap = 1

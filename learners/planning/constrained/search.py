@@ -1,6 +1,5 @@
 """Column generation: mix the policies so far, and ask the multipliers for another (Lemma 20)."""
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -10,7 +9,7 @@ from learners.planning.constrained.mixing import Mixing, best_mixing
 from learners.planning.constrained.pricing import Column, Pricing
 from learners.planning.constrained.weighted import FLOAT_REACH
 from type2 import BudgetExceeded
-from type2.budget import Budget
+from type2.budget import Budget, clock
 from type2.rationals import ONE, ZERO, shorten
 
 _MULTIPLIER_BITS = 64  # Any multipliers give a bound.
@@ -32,7 +31,7 @@ class ColumnGeneration:
         self._least = least
         self._width = width
         self._budget = budget
-        self._began = time.monotonic()
+        self._began = clock.now()
         self._boundary: list[mpq] | None = None  # The weights for which no policy does better.
         self._is_exact = False
         self.slack = ZERO
@@ -118,7 +117,7 @@ class ColumnGeneration:
 
 def boundary_budget(budget: Budget, began: float) -> Budget:
     """A tie may never be decided, so it gets only about as much time as all before it took."""
-    seconds = _BOUNDARY_SECONDS + time.monotonic() - began
+    seconds = _BOUNDARY_SECONDS + clock.now() - began
     return Budget(max(min(seconds, budget.seconds_left / 2), 1e-3), budget.max_size)
 
 

@@ -1,7 +1,6 @@
 """``plan`` with constraints: ever finer products, until the answer is narrow enough."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -29,7 +28,7 @@ from learners.results.policy import mixture_of
 from learners.results.result import Bounds, ConstraintBounds
 from learners.results.starts import mean_bounds
 from type2 import BudgetExceeded, Criterion, Machine
-from type2.budget import Budget
+from type2.budget import Budget, clock
 from type2.constraints import Constraint
 from type2.criteria import with_sense
 from type2.rationals import ZERO
@@ -63,7 +62,7 @@ class ConstrainedPlanning:
         self._parts: list[Part] = []  # Of the last attempt.
 
     def result(self, budget: Budget) -> ConstrainedResult:
-        began = time.monotonic()
+        began = clock.now()
         best = self._attempt(budget)
         for _ in range(_MOST_ATTEMPTS - 1):
             if best.within_epsilon or budget.seconds_left <= 0:

@@ -4,7 +4,6 @@ Each round solves one product from each side, for all the thresholds t that may 
 """
 
 import math
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -26,7 +25,7 @@ from learners.product.shortfall import (
     shortfall_product,
 )
 from learners.rounding import TERM_ROUNDING
-from type2.budget import Budget
+from type2.budget import Budget, clock
 
 # None of these affects the validity of the bounds.
 _FIRST_POINTS = 128
@@ -57,7 +56,7 @@ def rounds(returns: Returns, level: float, gap: float, budget: Budget) -> Iterat
     width = high - low
     solved = math.inf  # The last spacing that fitted.
     while spacing < min(solved, 4 * (high - low)) and budget.seconds_left > 0:
-        began = time.monotonic()
+        began = clock.now()
         slack = max(gap / 8, min(width / 256, spacing))
         found = _round(returns, level, _RoundPlan(moves, contenders, spacing, slack, lower), budget)
         if found is None:
@@ -67,7 +66,7 @@ def rounds(returns: Returns, level: float, gap: float, budget: Budget) -> Iterat
         yield bounds
         lower = max(lower, bounds.lower)
         width = max(min(width, bounds.upper - lower), finest)
-        affordable = budget.seconds_left / (time.monotonic() - began + 1e-3)
+        affordable = budget.seconds_left / (clock.now() - began + 1e-3)
         growth = min(1.2 * width / max(gap, finest), _MOST_GROWTH, affordable / 2)
         solved = spacing
         spacing /= 2.0 ** math.ceil(math.log2(max(2, growth)))
