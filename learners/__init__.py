@@ -10,6 +10,7 @@ from learners.evaluation.evaluate import evaluate
 from learners.evaluation.satisfaction import satisfaction
 from learners.learning.learn import learn
 from learners.learning.method import Method, Run
+from learners.logs.log import Log
 from learners.pictures.bounds import plot_bounds
 from learners.pictures.front import plot_pareto
 from learners.pictures.policy import plot_policy
@@ -27,6 +28,7 @@ __all__ = [
     "Evaluation",
     "Experience",
     "GridWorld",
+    "Log",
     "Method",
     "ObjectiveWrapper",
     "ParetoFront",

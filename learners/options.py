@@ -34,6 +34,10 @@ class RunLimits(NamedTuple):
         """Sampling may go on without a timeout, but the analysis of an objective never does."""
         return Budget(TIMEOUT if self.timeout is None else self.timeout, self.max_size)
 
+    def without_steps(self) -> "RunLimits":
+        """For a log, where all is analysis."""
+        return RunLimits(None, TIMEOUT if self.timeout is None else self.timeout, self.max_size)
+
     def split(self, runs: int) -> "RunLimits":
         """For each of so many runs."""
         samples = None if self.max_samples is None else self.max_samples // runs

@@ -21,6 +21,7 @@ ENVIRONMENT = {
     "index",
     "known_model",
     "listed_states",
+    "logged",
     "observes_state",
     "outcomes",
     "pair_taken",
@@ -62,6 +63,7 @@ BUDGET |= {"max_depth", "max_width", "seconds_left", "require_time", "exceeded",
 INTERNAL = {"MDP": ENVIRONMENT, "Simulator": ENVIRONMENT, "OmegaAutomaton": OMEGA}
 INTERNAL |= {"Machine": MACHINE, "RewardMachine": MACHINE, "Budget": BUDGET}
 INTERNAL |= {"Environment": ENVIRONMENT, "Experience": {"record"}, "Result": {"values"}}
+INTERNAL["Log"] = ENVIRONMENT
 INTERNAL["Result"].add("arrivals")
 INTERNAL |= {
     "Method": {"approximate", "holds_for_every_objective", "is_proved", "supports"},

@@ -1,8 +1,11 @@
 """The one place where a user's file becomes text."""
 
+import io
 import os
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import partial
 
 import webencodings
 
@@ -10,6 +13,7 @@ from type2.errors import InvalidInput, brief
 from type2.sizes import limits, to_raise
 
 _CHUNK = 2**20
+_LONGEST_LINE = 2**24
 UNREADABLE = "\ufffd"  # What decoding leaves of a byte that is not UTF-8.
 NOT_UTF_8 = "a character here is not UTF-8, as in Windows-1252. Save the file as UTF-8"
 
@@ -26,6 +30,22 @@ def read_text(path: str | os.PathLike[str]) -> str:
             "byte-order mark, or in a file that is not text. Save the file as UTF-8."
         )
     return text
+
+
+def read_lines(path: str | os.PathLike[str]) -> Iterator[str]:
+    """A file of any size, decoded as ``read_verbatim`` does, a line at a time with its ending."""
+    try:
+        with open(os.fspath(path), "rb") as file:
+            chunks, _ = webencodings.iter_decode(iter(partial(file.read, _CHUNK), b""), "utf-8")
+            last = ""
+            for chunk in chunks:
+                *lines, last = io.StringIO(last + chunk, newline="").readlines()
+                yield from lines
+                if len(last) > _LONGEST_LINE:
+                    raise ValueError(f"a line has over {_LONGEST_LINE:,} characters")
+            yield last
+    except (OSError, TypeError, ValueError) as error:
+        raise _unreadable(path, error) from None
 
 
 def with_plain_lines(text: str) -> str:
@@ -51,9 +71,13 @@ def read_verbatim(path: str | os.PathLike[str], max_bytes: int, limit: str) -> s
             while len(content) <= max_bytes and (chunk := file.read(_CHUNK)):
                 content += chunk
     except (OSError, TypeError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InvalidInput(f"Cannot read {path}: {cause}. Check the path.") from None
+        raise _unreadable(path, error) from None
     if len(content) > max_bytes:
         raise InvalidInput(f"{path} is larger than the limit of {limit}")
     text, _ = webencodings.decode(bytes(content), "utf-8")
     return text
+
+
+def _unreadable(path: object, error: Exception) -> InvalidInput:
+    cause = getattr(error, "strerror", None) or error
+    return InvalidInput(f"Cannot read {path}: {cause}. Check the path.")

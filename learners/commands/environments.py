@@ -15,6 +15,8 @@ from learners.environments.environment import Environment
 from learners.environments.grid import GridWorld
 from learners.environments.mdp import MDP
 from learners.environments.prism.model import SUFFIXES
+from learners.logs.csv_rows import LOG_SUFFIXES
+from learners.logs.log import Log
 from objectives.commands.arguments import load_python, names_python
 from type2 import InvalidInput
 from type2.budget import TIMEOUT
@@ -32,7 +34,7 @@ _CONSTANTS = {"true": "true", "false": "false", "none": "null"}
 Where = Annotated[
     str,
     typer.Argument(
-        help=f"A Gymnasium id, a map or PRISM file, {', '.join(_MAPS)}, or file.py:name."
+        help=f"A Gymnasium id, a map, PRISM or CSV file, {', '.join(_MAPS)}, or file.py:name."
     ),
 ]
 LabelName = Annotated[
@@ -51,7 +53,7 @@ Settings = Annotated[
     typer.Option(
         "--env-arg",
         metavar="KEY=VALUE",
-        help="For gymnasium.make, as in map_name=8x8, or a PRISM constant.",
+        help="For gymnasium.make, as in map_name=8x8; a PRISM constant; or for a log, states=16.",
     ),
 ]
 
@@ -84,12 +86,16 @@ def find_environment(place: Whereabouts) -> tuple[Any, Any]:
     """The environment and its label."""
     name, label_name, slip, settings, start, timeout = place
     is_prism = name.lower().endswith(SUFFIXES)
-    is_map = not (is_prism or names_python(name)) and (name in _MAPS or Path(name).exists())
+    is_log = name.lower().endswith(LOG_SUFFIXES)
+    is_map = not (is_prism or is_log or names_python(name)) and (
+        name in _MAPS or Path(name).exists()
+    )
     if slip is not None and not is_map:
         raise InvalidInput(f"--slip applies to maps, and {name} is not one. Leave it out.")
     if settings and (is_map or names_python(name)):
         raise InvalidInput(
-            f"--env-arg applies to Gymnasium ids and PRISM files, not to {name}. Leave it out."
+            f"--env-arg applies to Gymnasium ids, PRISM files and logs, not to {name}. "
+            "Leave it out."
         )
     if start is not None and not is_prism:
         raise InvalidInput(f"--start applies to PRISM files, and {name} is not one. Leave it out.")
@@ -99,6 +105,9 @@ def find_environment(place: Whereabouts) -> tuple[Any, Any]:
         seconds = max(timeout or 0, TIMEOUT)
         mdp = MDP.from_prism(name, constants=constants, label=label, start=start, timeout=seconds)
         return mdp, mdp.label
+    if is_log:
+        log = _read_log(name, label_name, settings or [])
+        return log, log.label
     if name in _MAPS:
         env = _MAPS[name](slip=slip) if slip else _MAPS[name]()
     elif is_map:
@@ -110,6 +119,16 @@ def find_environment(place: Whereabouts) -> tuple[Any, Any]:
     if isinstance(env, Environment):
         raise InvalidInput(f"{name} has its own label. Leave --label out.")
     return env, load_python(label_name)
+
+
+def _read_log(path: str, label_name: str | None, settings: list[str]) -> Log:
+    options = dict(map(_setting, settings))
+    for key in sorted(options.keys() - {"states", "actions", "after_end"}):
+        raise InvalidInput(
+            f"A log has no setting {brief(key)}. Give --env-arg states=, actions= or after_end=."
+        )
+    label = attrgetter("reward") if label_name is None else load_python(label_name)
+    return Log.from_csv(path, label, **options)
 
 
 def _make(name: str, settings: list[str]) -> Any:

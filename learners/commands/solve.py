@@ -136,7 +136,7 @@ def learn(
     f = problem.only_objective("learn")
     world = problem.world
     env = world if isinstance(world, Environment) else learners.Simulator(world, problem.label)
-    can_resume = "checkpoint" in method_named(method).supports
+    can_resume = "checkpoint" in method_named(method).supports and env.logged is None
     with folder.claimed(out, resume) as out:
         with explained_in_flags(out, is_checkpointed=can_resume):
             result = learners.learn(
@@ -159,6 +159,8 @@ def learn(
             )
         try:
             _keep(result, out, picture, world)
+            if out and env.logged is not None and result.experience:  # For --resume, online.
+                result.experience.save(out / folder.EXPERIENCE)
         finally:
             print(json.dumps(result.to_dict()) if as_json else with_resume_flag(str(result), out))
     raise typer.Exit(ExitCode.DONE if result.within_epsilon else ExitCode.BUDGET_RAN_OUT)

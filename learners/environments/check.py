@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
+from more_itertools import split_at
 
-from learners.environments.ages import not_markov
+from learners.environments.ages import NEW_EPISODE, AgeTest, not_markov
 from learners.environments.environment import Environment, require_environment
 from learners.environments.index import RESET, StateIndex
-from learners.environments.letters import letter_positions, unseen_names
+from learners.environments.letters import require_letters, unseen_names
+from learners.environments.logged import LoggedSteps
 from learners.environments.recorder import Recorder, never_repeating
 from learners.environments.replay import exclusive_use
 from learners.environments.rounding import RandomRounding
@@ -51,7 +54,8 @@ def check_env(
     """Take random steps in a black box, and explain any assumption of the bounds that fails.
 
     Args:
-        env: A ``Simulator``, or an ``Environment`` of your own.
+        env: A ``Simulator``, or an ``Environment`` of your own. Of a ``Log``, the first steps
+            are tested, up to 65,536.
         objective: If given, the label's letters are checked against its alphabet.
         steps: How many steps to take.
         seed: Seeds the actions and the environment.
@@ -75,6 +79,8 @@ def check_env(
     steps = natural("steps", steps, least=1)
     seed = natural("seed", seed)
     alphabet = None if objective is None else require_machine(objective).alphabet
+    if env.logged is not None:
+        return _check_log(env.logged, alphabet)
     index = StateIndex()
     with exclusive_use(env):
         draws = list(_random_walk(env, index, steps, seed, alphabet))
@@ -97,10 +103,37 @@ def check_env(
             "only if the limit leaves time to reach all that matters."
         )
     if alphabet is not None:
-        letter_positions(index, alphabet)
-        letters = [outcome.letter for outcome in index.outcomes if outcome.pair != RESET]
-        notes += unseen_names(alphabet, letters)
+        notes += _notes_on_letters(index, alphabet)
     return EnvironmentReport(steps, len(index.states), tuple(notes))
+
+
+def _check_log(logged: LoggedSteps, alphabet: Alphabet | None) -> EnvironmentReport:
+    index = logged.index
+    AgeTest(index, logged.episodes).run()
+    pairs = [outcome.pair for outcome in index.outcomes]
+    steps = len(logged.episodes) - logged.episodes.count(NEW_EPISODE)
+    draws: list[_Draw] = []
+    for episode in split_at(logged.episodes, lambda outcome: outcome == NEW_EPISODE):
+        for age, (previous, outcome) in enumerate(pairwise([-1, *episode]), start=1):
+            contexts = _contexts(previous + 1, age, len(draws), steps)
+            draws.append(_Draw(pairs[outcome], outcome, False, contexts))
+    _test_markov(draws, index)
+    notes = [] if alphabet is None else _notes_on_letters(index, alphabet)
+    return EnvironmentReport(steps, len(index.states), tuple(notes))
+
+
+def _notes_on_letters(index: StateIndex, alphabet: Alphabet) -> list[str]:
+    letters = [outcome.letter for outcome in index.outcomes if outcome.pair != RESET]
+    require_letters(letters, index, alphabet)
+    return unseen_names(alphabet, letters)
+
+
+def _contexts(previous: int, age: int, taken: int, steps: int) -> dict[str, int]:
+    return {
+        "the step before": previous,
+        "whether the episode has run an odd number of steps": age % 2,
+        "how long the environment has been in use": 4 * taken // steps,
+    }
 
 
 def _random_walk(
@@ -118,12 +151,7 @@ def _random_walk(
         previous = 0
         for age in range(min(_LONGEST_EPISODE, steps - taken) + 1):
             outcome, truncated = recorder.draw(pair)
-            contexts = {
-                "the step before": previous,
-                "whether the episode has run an odd number of steps": age % 2,
-                "how long the environment has been in use": 4 * taken // steps,
-            }
-            yield _Draw(pair, outcome, truncated, contexts)
+            yield _Draw(pair, outcome, truncated, _contexts(previous, age, taken, steps))
             if pair != RESET:
                 taken += 1
             state = recorder.state_number

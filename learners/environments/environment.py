@@ -11,6 +11,7 @@ import numpy as np
 
 from learners.environments.description import describe_all, settings_of
 from learners.environments.index import StateIndex, Transition, freeze
+from learners.environments.logged import LoggedSteps
 from learners.environments.spaces import MAX_STATES
 from type2 import Error, InvalidInput, Machine, ProgramError
 from type2.errors import brief, raised
@@ -169,6 +170,11 @@ class Environment(ABC):
     @property
     def known_model(self) -> Any:
         """The ``MDP`` with this environment's probabilities, or None for a black box."""
+        return None
+
+    @property
+    def logged(self) -> LoggedSteps | None:
+        """The steps of a ``Log``, or None for an environment that can be stepped."""
         return None
 
     @property

@@ -3,15 +3,21 @@
 import copy
 from array import array
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from gmpy2 import mpq
+from numpy.typing import NDArray
 
-from learners.environments.index import RESET, StateIndex
+from learners.arrays import Ints
+from learners.environments.index import RESET, StateIndex, equal
 from learners.environments.model_source import ModelSource
+from type2 import InvalidInput
 from type2.levels import Levels
 from type2.rationals import ONE, ZERO
+
+_TICKETS = 2**52
 
 
 def mixture_of(letter: Any, levels: Levels) -> list[tuple[mpq, mpq]]:
@@ -19,6 +25,14 @@ def mixture_of(letter: Any, levels: Levels) -> list[tuple[mpq, mpq]]:
     below, above, share = levels.neighbours(letter)
     lower = levels.letters[below], ONE - share
     return [lower, (levels.letters[above], share)] if share else [lower]
+
+
+def may_be_recorded(letter: Hashable, recorded: Hashable, levels: Levels | None) -> bool:
+    if levels is None:
+        return equal(letter, recorded)
+    with suppress(InvalidInput):
+        return any(level == recorded for level, _ in mixture_of(letter, levels))
+    return False
 
 
 def split_outcomes(source: ModelSource, levels: Levels) -> ModelSource:
@@ -75,6 +89,33 @@ class RandomRounding:
                 number = rounded.outcome(outcome._replace(letter=letter), example)
                 totals[number] = totals.get(number, 0) + part
         return rounded, list(totals.values())
+
+    def of_floats(self, rewards: NDArray[np.floating]) -> Ints:
+        """By level, how many of them are rounded to it.
+
+        A reward x gaps above the lowest level goes to the level floor(x + u), for a uniform u.
+        Floats decide that, unless x + u is within their error of a whole number.
+        """
+        levels = self._levels
+        paid = rewards[rewards != 0]
+        counts = np.zeros(len(levels), np.int64)
+        counts[levels.neutral] = len(rewards) - len(paid)
+        for end in (paid.min(), paid.max()) if len(paid) else ():
+            levels.canonical(end)
+        spacing = (levels.high - levels.low) / levels.gaps
+        coarse = self._random.integers(_TICKETS, size=len(paid))  # The first digits of u.
+        precision = np.finfo(paid.dtype)
+        size = max(-levels.low, levels.high, mpq(float(precision.tiny)))
+        error = 32 * float(precision.eps) * float(min(1 + size / spacing, 2**60))
+        with np.errstate(all="ignore"):
+            sums = (paid.astype(float) - float(levels.low)) / float(spacing) + coarse / _TICKETS
+            is_clear = np.abs(sums - np.round(sums)) > error
+        counts += np.bincount(sums[is_clear].astype(np.int64), minlength=len(levels))
+        for reward, ticket in zip(paid[~is_clear], coarse[~is_clear].tolist(), strict=True):
+            below, _, share = levels.neighbours(reward)
+            whole, rest = divmod(share * _TICKETS + ticket, 1)
+            counts[below + int(whole + self._successes(1, rest)) // _TICKETS] += 1
+        return counts
 
     def _successes(self, trials: int, chance: mpq) -> int:
         """How many uniform numbers are below ``chance``, which is less than 1.

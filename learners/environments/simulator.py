@@ -66,7 +66,7 @@ class Simulator(Environment):
         self.observes_state = state is None
         self._state = state
         self._extras = _extras_of(state)
-        self._actions = _action_lister(env.action_space, actions)
+        self._actions = action_lister(env.action_space, actions)
         self._stated = None if states is None else natural("states", states, least=1)
 
     @cached_property
@@ -175,7 +175,7 @@ def _extras_of(state: Callable[..., Any] | None) -> list[str]:
     return [name for name in parameters[1:] if name in _EXTRAS]
 
 
-def _action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] | None:
+def action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] | None:
     if callable(actions):
         return actions
     if isinstance(actions, Mapping):

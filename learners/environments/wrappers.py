@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 from gymnasium import wrappers
 
+from learners.environments.logged import CANNOT_BE_STEPPED, LoggedSteps
 from type2 import InvalidInput
 from type2.errors import brief
 
@@ -46,6 +47,8 @@ def _is_transparent(layer: Any) -> bool:
 
 
 def require_single_env(env: Any) -> None:
+    if isinstance(getattr(env, "logged", None), LoggedSteps):
+        raise InvalidInput(CANNOT_BE_STEPPED)
     if isinstance(env, gymnasium.vector.VectorEnv) or any(
         isinstance(layer, wrappers.Autoreset) for layer in _layers(env)
     ):

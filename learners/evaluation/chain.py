@@ -44,6 +44,7 @@ class MarkovChain:
         self.index = mdp.layout
         self._nodes = Numbering[tuple[int, Hashable]]()
         self._steps: dict[int, list[ChainStep]] = {}
+        self.pairs: dict[int, int] = {}  # By node that has been expanded: the one that it takes.
         self.assumptions = mdp.assumptions(_PURE_POLICY)
         self.notes: tuple[str, ...] = ()
         budget.describe(
@@ -52,7 +53,7 @@ class MarkovChain:
             "need no such limit",
         )
         self.starts = [
-            (chance * mdp.probabilities[k], self._node(mdp.next_states[k], memory))
+            (chance * mdp.probabilities[k], self.node(mdp.next_states[k], memory))
             for chance, memory in first_memories(policy)
             for k in mdp.outcomes(RESET)
         ]
@@ -107,12 +108,12 @@ class MarkovChain:
                 if self._expand(node) != steps:
                     raise AssumptionViolated(
                         f"Asked again in state {brief(self.index.states[self.state(node)])}, "
-                        "the policy gave another action or memory. On an MDP it must be a function "
+                        "the policy gave another action or memory. Here it must be a function "
                         "of its memory and the state. Make it one; or evaluate it on a Simulator, "
                         "with a discount or a horizon."
                     )
 
-    def _node(self, state: int, memory: Any) -> int:
+    def node(self, state: int, memory: Any) -> int:
         try:
             return self._nodes((state, None if state in self.index.tails else memory))
         except TypeError:
@@ -126,11 +127,11 @@ class MarkovChain:
         if number in self.index.tails:
             return [ChainStep(ONE, self.index.tails[number], node, NO_OUTCOME)]
         state = self.index.states[number]
-        pair = mdp.pair_taken(number, act(self._policy, memory, state))
+        pair = self.pairs[node] = mdp.pair_taken(number, act(self._policy, memory, state))
         self.notes = self.notes or unknown_state_note(self._policy, state)
         steps = []
         for k in mdp.outcomes(pair):
             after = remember(self._policy, memory, state, mdp.letters[k])
-            following = self._node(mdp.next_states[k], after)
+            following = self.node(mdp.next_states[k], after)
             steps.append(ChainStep(mdp.probabilities[k], mdp.letters[k], following, k))
         return steps

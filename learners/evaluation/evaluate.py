@@ -63,7 +63,7 @@ def evaluate(
     Args:
         policy: From ``plan``, ``learn``, ``Policy.load`` or ``Policy.from_function``.
         f: The objective.
-        env: An MDP, or a black box, whose states and actions may be continuous.
+        env: An MDP, a Log, or a black box, whose states and actions may be continuous.
         epsilon: Stop when ``upper - lower`` is at most this.
         delta: The chance that the bounds from rollouts may fail.
         seed: Makes the rollouts repeatable.
@@ -73,8 +73,8 @@ def evaluate(
         max_size: The most edges of the objective's automaton, or of its product with the policy.
 
     Returns:
-        Bounds that are certain on an MDP, if the budgets allow. Otherwise they come from rollouts,
-        and hold with probability ``1 - delta`` however the run ends.
+        Bounds that are certain on an MDP, if the budgets allow. Otherwise they come from rollouts
+        or from the log, and hold with probability ``1 - delta`` however the run ends.
 
     Raises:
         InvalidInput: An option is out of range, or the label gives a letter that ``f`` lacks.
@@ -104,6 +104,10 @@ def evaluate(
     accuracy = Accuracy.checked(epsilon, delta)
     limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
     seed = optional_natural("seed", seed)
+    if env.logged is not None:
+        from learners.evaluation.logged import logged_value  # This loads Numba.
+
+        return logged_value(policy, f, env, accuracy, limits.without_steps())
     if isinstance(f, CVaR):  # It is no mean over the parts of a mixture.
         from learners.evaluation.risk import cvar_value  # This loads Numba.
 

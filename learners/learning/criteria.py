@@ -82,6 +82,7 @@ def maximand(
     meant = f.complement() if minimizes else f
     alphabet = _alphabet(f, env)
     is_stated = known.min_probability is not None or known.most_outcomes == 1
+    is_stated |= env.logged is not None  # Bounds from a log hold, whether or not they can close.
     machine = discontinuity = None
     try:
         machine = meant.indicator(budget.share(0.5 if is_stated else 1))

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
 from learners.environments.index import RESET
+from learners.environments.logged import LOG_ASSUMPTIONS
 from learners.environments.mdp import require_one_start
 from learners.environments.recorder import SetState
 from learners.learning.criteria import maximand, offset_of, refusing_constraints, require_learnable
@@ -23,7 +24,8 @@ from learners.product.arrivals import with_arrivals
 from learners.product.notes import surprises
 from learners.product.product import ProductMDP
 from learners.results.checkpoints import Checkpoints
-from learners.results.experience import Experience, require_experience_of
+from learners.results.experience import Experience, as_experience, require_experience_of
+from learners.results.log_records import is_of_a_log, log_record
 from learners.results.policy import Policy
 from learners.results.result import PolicyValues, Result, negated
 from type2 import Criterion, InvalidInput, Machine, ProgramError
@@ -56,6 +58,7 @@ _NOT_TAILORED = (
     "The objective, epsilon, delta and stated knowledge were not tailored to its counts, nor was "
     'it picked from several for them. With method="uniform", the objective and epsilon may be.'
 )
+_IN_ORDER = "The order of the log's episodes does not depend on how they turned out."
 _DELTA_FIXED = "Neither delta nor the experience was picked for what its counts show."
 
 
@@ -68,7 +71,7 @@ def learn(
     delta: Any = 0.05,
     seed: int | None = None,
     max_samples: int | None = None,
-    experience: Experience | None = None,
+    experience: Experience | Environment | None = None,
     method: str | Method = "certified",
     timeout: Any = None,
     max_size: int = MAX_SIZE,
@@ -94,12 +97,13 @@ def learn(
         f: The objective, or ``objectives.minimize`` of one. An ``objectives.probability`` needs
             ``min_probability`` or ``deterministic``, unless some horizon decides its formula.
         env: A ``Simulator``, an ``MDP`` or another ``Environment``. With ``executor``, a function
-            of no arguments that makes one.
+            of no arguments that makes one. With a ``Log`` no step is taken, and the result is the
+            best that its steps can certify.
         epsilon: Stop when ``upper - lower`` is at most this.
         delta: The chance that the bounds may fail.
         seed: Makes the run repeatable.
         max_samples: The most calls of ``step``.
-        experience: Counts from earlier runs in this environment, to go on from.
+        experience: Counts from earlier runs in this environment, or a ``Log`` of it, to go on from.
         method: "certified"; "uniform", which is slower but holds even for an objective that was
             chosen after the experience was seen; "orlc", the paper's; or a ``Method`` of your own.
         timeout: The most seconds to take. Without one, only the analysis of ``f`` has a limit.
@@ -151,6 +155,12 @@ def learn(
         method = method_named(method)
         accuracy = Accuracy.checked(epsilon, delta)
         limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
+        if env.logged is not None:
+            from learners.learning.offline import offline_method  # This loads Numba.
+
+            stepping = {"experience": experience, "checkpoint": checkpoint, "executor": executor}
+            method = offline_method(method, set_state=set_state or None, **stepping)
+            limits = limits.without_steps()
         set_state = _checked_setter(set_state, env)
         known = Knowledge.stated(
             deterministic,
@@ -172,16 +182,18 @@ def learn(
         parallel = _executor_options(executor, workers, factory, set_state)
         checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
 
-        earlier = None if experience is None else require_experience_of(env, experience)
+        given = as_experience(experience, objective.alphabet)
+        earlier = None if given is None else require_experience_of(env, given)
         if checkpoints:
             held.enter_context(checkpoints.claimed())
             earlier = checkpoints.to_resume(env, earlier)
         seed = optional_natural("seed", seed)
-        sampler = sampler_for(env, objective.alphabet, seed, earlier, set_state)
+        counted = earlier if env.logged is None else log_record(env.logged, objective.alphabet)
+        sampler = sampler_for(env, objective.alphabet, seed, counted, set_state)
         takers: Workers = ThisThread(sampler)
         if parallel:
             takers = held.enter_context(closing(ExecutorWorkers(sampler, parallel, monitor.budget)))
-        else:
+        elif env.logged is None:
             held.enter_context(sampler.exclusive_use())
 
         held.enter_context(monitor.displayed(progress))
@@ -198,6 +210,8 @@ def learn(
         held.enter_context(keeping_experience(sampler, checkpoints))
         with sampler.watching():
             policy = method.learn(run)
+        if given is not None and is_of_a_log(given.record):
+            run.premises = (*run.premises, *LOG_ASSUMPTIONS, _IN_ORDER)
         result = _result(run, method, policy, reuses_counts=earlier is not None)
         result = fit.reported(result, accuracy.epsilon)
         return result if offset is None else negated(result, offset)
@@ -217,6 +231,11 @@ def method_named(method: object) -> Method:
     return next(
         built_in for built_in in (Certified(), Uniform(), ORLC()) if built_in.name == method
     )
+
+
+def assumptions_of_every_run(env: Environment) -> list[str]:
+    states = f"There are at most {env.state_count:,} states, each with finitely many actions."
+    return [states, *_OF_EVERY_RUN]
 
 
 def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Result:
@@ -248,10 +267,7 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     if run.values is not None:
         values = PolicyValues(sampler.index, run.values, reached, product.error)
 
-    assumptions = [
-        f"There are at most {run.state_count:,} states, each with finitely many actions."
-    ]
-    assumptions += _OF_EVERY_RUN
+    assumptions = assumptions_of_every_run(sampler.env)
     if reuses_counts:
         assumptions.append(_SAME_ENVIRONMENT)
         assumptions.append(_DELTA_FIXED if method.holds_for_every_objective else _NOT_TAILORED)
@@ -267,6 +283,7 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
         assumptions=(*assumptions, *known.assumptions, *run.premises, *own),
         notes=notes,
         experience=Experience(sampler.record()),
+        needs_data=run.needs_data,
         values=values,
     )
     is_on_demand = isinstance(run.approximation, OnDemand)

@@ -27,6 +27,7 @@ from learners.product.approximation import (
 from learners.product.product import Product
 from learners.results.certificate import CERTIFIED
 from learners.results.checkpoints import Checkpoints
+from learners.results.needs import DataNeed
 from learners.results.policy import Policy
 from learners.results.result import Bounds
 from type2 import Automaton, BudgetExceeded, InvalidInput, Machine
@@ -187,6 +188,7 @@ class Run:
         self.premises = approximation.assumptions  # What is assumed of the objective.
         self.values: Floats | None = None  # By [memory, state]: at most those of the policy.
         self.notes: tuple[str, ...] = ()
+        self.needs_data: tuple[DataNeed, ...] = ()
         self.has_reported_bounds = False
         self._state: int | None = None  # In an episode.
         self._reported: Bounds | None = None

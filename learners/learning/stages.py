@@ -10,12 +10,16 @@ import numpy as np
 from gmpy2 import mpq
 from more_itertools import last
 
+from learners.environments.index import StateIndex
 from learners.learning.events import Events
 from learners.learning.method import Run
+from learners.learning.monitor import Monitor
 from learners.learning.robust import RobustInduction
 from learners.learning.rounds import Learner
+from learners.options import RunLimits
 from learners.planning.refinement import Goal, Guide, most_nodes, refinements
 from learners.product.layered import LayeredProduct, with_tails
+from learners.product.product import Transitions
 from learners.results.policy import Policy
 from type2.budget import Budget
 from type2.registers.intervals import Interval
@@ -38,6 +42,12 @@ class _Legacy(NamedTuple):
     guide: Guide | None
 
 
+class StageGrid(NamedTuple):
+    layers: list[Layer]
+    guide: Guide | None
+    can_be_finer: bool
+
+
 def learn_in_stages(run: Run, objective: OnDemand, events: Events) -> Policy:
     low, high = map(mpq, objective.finite_range())
     legacy = _Legacy(low - objective.error, high + objective.error, None, None)
@@ -55,22 +65,17 @@ class _Stage(Learner):
     def __init__(self, run: Run, objective: OnDemand, events: Events, before: _Legacy) -> None:
         sampler = run.parts.sampler
         transitions, _, visits = sampler.empirical_model()
-        model = with_tails(transitions, sampler.index, objective.alphabet)
-        budget = _budget_for_a_stage(run)
-        aim = max(run.epsilon - 2 * objective.error, _PROGRESS * (before.upper - before.lower))
-        wanted = _GRID_SHARE * float(aim)
-        room = most_nodes(model, len(objective.alphabet), budget, is_dense=True)
-        goal = Goal(wanted, min(room, _MOST_BOXES) if objective.has_registers else room, True)
-        solution = last(refinements(objective, model, goal, budget, before.guide), None)
-        layers = solution.layers if solution else [_lone_leaf(objective)]
-        run.product = LayeredProduct(objective, layers, sampler.index)
+        aim = stage_aim(objective, run.epsilon, before.upper - before.lower)
+        budget = stage_budget(run.parts.limits, run.parts.monitor)
+        grid = grid_for(objective, transitions, sampler.index, aim, budget, before.guide)
+        run.product = LayeredProduct(objective, grid.layers, sampler.index)
         super().__init__(run, events)
 
         self._objective = objective
         self._before = before
-        self._guide = solution.guide if solution else None
+        self._guide = grid.guide
         self._induction = RobustInduction(objective, sampler)
-        self._can_be_finer = solution is not None and solution.upper - solution.lower <= wanted
+        self._can_be_finer = grid.can_be_finer
         self._grid_gap = 0.0  # As last measured.
         self._outcomes = len(transitions.letter)
         self._began = int(visits.sum())
@@ -119,7 +124,7 @@ class _Stage(Learner):
         return _Legacy(lower, upper, policy, self._guide)
 
     def _narrow_by_induction(self, gap: float) -> None:
-        budget = _budget_for_a_stage(self.run)
+        budget = stage_budget(self.run.parts.limits, self.run.parts.monitor)
         if found := self._induction.bounds(self.bounds.sets, gap, self.target, budget):
             lower, upper, policy = found
             self._before = self._before._replace(upper=min(upper, self._before.upper))
@@ -127,9 +132,32 @@ class _Stage(Learner):
                 self._before = self._before._replace(lower=lower, policy=policy)
 
 
-def _budget_for_a_stage(run: Run) -> Budget:
-    budget = run.parts.limits.analysis_budget()
-    left = run.parts.monitor.budget.seconds_left
+def stage_aim(objective: OnDemand, epsilon: mpq, gap: mpq) -> float:
+    return float(max(epsilon - 2 * objective.error, _PROGRESS * gap))
+
+
+def grid_for(
+    objective: OnDemand,
+    seen: Transitions,
+    index: StateIndex,
+    aim: float,
+    budget: Budget,
+    guide: Guide | None,
+) -> StageGrid:
+    """One that takes only its share of a gap of ``aim``, if the budget allows."""
+    model = with_tails(seen, index, objective.alphabet)
+    wanted = _GRID_SHARE * aim
+    room = most_nodes(model, len(objective.alphabet), budget, is_dense=True)
+    goal = Goal(wanted, min(room, _MOST_BOXES) if objective.has_registers else room, True)
+    solution = last(refinements(objective, model, goal, budget, guide), None)
+    if solution is None:
+        return StageGrid([_lone_leaf(objective)], None, False)
+    return StageGrid(solution.layers, solution.guide, solution.upper - solution.lower <= wanted)
+
+
+def stage_budget(limits: RunLimits, monitor: Monitor) -> Budget:
+    budget = limits.analysis_budget()
+    left = monitor.budget.seconds_left
     return budget.share(min(1, _TIME_SHARE * left / budget.seconds_left))
 
 

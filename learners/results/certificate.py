@@ -6,6 +6,7 @@ from typing import Any
 
 from gmpy2 import RoundDown, RoundUp, mpq
 
+from learners.results.needs import DataNeed
 from type2.budget import Budget
 from type2.errors import counted
 from type2.notebook import card
@@ -28,6 +29,7 @@ class Certificate:
     """A subclass has ``lower``, ``upper`` and ``samples``, and the fields that are read here."""
 
     minimizes = False
+    needs_data: tuple[DataNeed, ...] = ()
     by_start: Mapping[Hashable, tuple[Any, Any]] | None = None
     value_at_risk: float | None = None
     statement: str | None = None
@@ -65,6 +67,8 @@ class Certificate:
             fields["holds"] = self.holds
         if self.minimizes:
             fields["minimizes"] = True
+        if self.needs_data:
+            fields["needs_data"] = [need.to_dict() for need in self.needs_data]
         if self.value_at_risk is not None:
             fields["value_at_risk"] = self.value_at_risk
         if self.by_start:

@@ -11,14 +11,15 @@ import numpy as np
 
 from learners.environments.environment import Environment
 from learners.environments.index import RESET, Outcome, StateIndex, Transition, equal, freeze
-from learners.environments.rounding import RandomRounding, mixture_of
+from learners.environments.rounding import RandomRounding, may_be_recorded
+from learners.results.log_records import is_of_a_log, log_record, renumbered
 from learners.storage.document import MAX_BYTES, FilePath
 from learners.storage.experience_file import ExperienceRecord, read_experience, write_experience
 from learners.storage.stand_ins import Member, NamedFields, PartialInfo, holds
 from type2 import Error, InvalidInput
 from type2.alphabets import Alphabet
 from type2.errors import brief, counted, plain
-from type2.levels import Levels, levels_of
+from type2.levels import levels_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -103,13 +104,22 @@ def continues(later: ExperienceRecord, earlier: ExperienceRecord) -> bool:
     )
 
 
+def as_experience(given: Any, alphabet: Alphabet) -> Any:
+    """That of a log, for an objective with this alphabet. Anything else is left as it is."""
+    if isinstance(given, Environment) and given.logged is not None:
+        return Experience(log_record(given.logged, alphabet))
+    return given
+
+
 def require_experience_of(env: Environment, experience: object) -> ExperienceRecord:
     """Refuse experience that can be told to come from another environment or label."""
     if not isinstance(experience, Experience):
         raise InvalidInput(
-            f"{brief(experience)} is not experience. Give result.experience, or "
+            f"{brief(experience)} is not experience. Give result.experience, a Log, or "
             "learners.Experience.load(path)."
         )
+    if is_of_a_log(experience.record):
+        return renumbered(experience.record, env)
     difference = _difference(env, experience.record)
     if difference:
         raise InvalidInput(
@@ -194,7 +204,7 @@ def _label_difference(
     difference = None
     tail = record.index.tails.get(outcome.next_state)
     try:
-        if not _may_be_recorded(env.letter(step), outcome.letter, record.levels):
+        if not may_be_recorded(env.letter(step), outcome.letter, record.levels):
             difference = f"under another label, which gave {brief(outcome.letter)} on {brief(step)}"
         elif step.terminated and not equal(env.tail(step.next_state, info, step.reward), tail):
             difference = "with another letter after the end"
@@ -202,14 +212,6 @@ def _label_difference(
         if not partial and not holds(states, NamedFields):
             raise
     return None if partial and info.missed else difference
-
-
-def _may_be_recorded(letter: Hashable, recorded: Hashable, levels: Levels | None) -> bool:
-    if levels is None:
-        return equal(letter, recorded)
-    with suppress(InvalidInput):
-        return any(level == recorded for level, _ in mixture_of(letter, levels))
-    return False
 
 
 def _offered(env: Environment, state: Hashable) -> Sequence[Any] | None:

@@ -347,6 +347,7 @@ class FunctionPolicy(Policy):
         self.initial_memory = initial_memory
         self._act = act
         self._next_memory = next_memory
+        self.has_memory = next_memory is not None
 
     def action(self, memory: Any, state: Any) -> Any:
         try:
@@ -379,7 +380,14 @@ def propositions_of(policy: Policy) -> frozenset[str] | None:
         return policy.table.parts[0].alphabet.propositions
     if isinstance(policy, AutomatonPolicy | HistoryPolicy):
         return policy.table.alphabet.propositions
-    return None
+    return frozenset() if is_transparent(policy) else None
+
+
+def is_transparent(policy: Policy) -> bool:
+    """Whether its memory is a table's, or it has none."""
+    if isinstance(policy, FunctionPolicy):
+        return not policy.has_memory
+    return isinstance(policy, AutomatonPolicy | MixturePolicy)
 
 
 def never_saw(policy: Policy, state: Any) -> bool:

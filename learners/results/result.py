@@ -10,6 +10,7 @@ from learners.arrays import Floats, Mask
 from learners.environments.index import StateIndex
 from learners.results.certificate import Certificate, as_floats
 from learners.results.experience import Experience
+from learners.results.needs import DataNeed
 from learners.results.policy import Policy
 from type2.constraints import Constraint
 from type2.rationals import ZERO
@@ -70,6 +71,8 @@ class Result(Certificate):
         assumptions: What the bounds rest on.
         notes: What may be a surprise.
         experience: From ``learn``, the steps so far, for a later run to go on from.
+        needs_data: From a log, the pairs that most need more steps, each with its ``state``,
+            ``action``, ``visits`` and estimated ``share`` of the gap. The start has None for both.
         minimizes: Whether the objective was made small. Then ``optimum <= value of policy``.
         by_start: For a PRISM model with several initial states, the two bounds at each.
         value_at_risk: For a CVaR, an estimate of the threshold at which the worst outcomes begin.
@@ -97,6 +100,7 @@ class Result(Certificate):
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
     experience: Experience | None = None
+    needs_data: tuple[DataNeed, ...] = ()
     values: PolicyValues | None = None
     minimizes: bool = False
     by_start: Mapping[Hashable, tuple[Any, Any]] | None = None
@@ -119,7 +123,7 @@ class Result(Certificate):
 
     @property
     def samples(self) -> int:
-        """Every call of ``step`` in this run."""
+        """Every call of ``step`` in this run, or the steps of a log."""
         return self.history[-1].samples
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,7 +158,8 @@ class Evaluation(Certificate):
         assumptions: What the bounds rest on.
         notes: What may be a surprise.
         delta: The bounds hold with probability at least ``1 - delta``. On an MDP it is 0.
-        samples: Every call of ``step``.
+        samples: Every call of ``step``, or the steps of a log.
+        needs_data: From a log, the pairs that most need more steps, as in a ``Result``.
         quantity: What is bounded.
         by_start: For a PRISM model with several initial states, the two bounds at each.
         value_at_risk: For a CVaR, an estimate of the threshold at which the worst outcomes begin.
@@ -180,6 +185,7 @@ class Evaluation(Certificate):
     notes: tuple[str, ...] = ()
     delta: mpq = ZERO
     samples: int = 0
+    needs_data: tuple[DataNeed, ...] = ()
     quantity: str = "policy's value"
     by_start: Mapping[Hashable, tuple[Any, Any]] | None = None
     value_at_risk: float | None = None

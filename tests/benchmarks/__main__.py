@@ -7,6 +7,7 @@ LEARNING = [
     "learning",
     "knowledge",
     "uniform",
+    "logs",
     "probability",
     "speed",
     "workers",

@@ -1,0 +1,141 @@
+"""All that fixed confidence sets prove: sweeping the tables until they settle."""
+
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from gmpy2 import mpq
+
+from learners.arrays import Floats
+from learners.environments.environment import Environment
+from learners.environments.index import RESET, StateIndex
+from learners.learning.confidence_sets import ConfidenceSets
+from learners.learning.events import Events
+from learners.learning.gap import contributions_to_lower, contributions_to_upper, start_mass
+from learners.learning.lower_table import SweepLimits, sweep_lower_table
+from learners.learning.monitor import Monitor
+from learners.learning.probability_bounds import ProbabilityBounds
+from learners.learning.robust import RobustInduction
+from learners.learning.stages import grid_for, stage_aim, stage_budget
+from learners.learning.value_bounds import ValueBounds
+from learners.options import RunLimits
+from learners.product.approximation import BuchiObjective
+from learners.product.buchi import BuchiProduct
+from learners.product.layered import LayeredProduct
+from learners.product.product import Product
+from learners.results.policy import Policy
+from type2 import Automaton
+from type2.unfolding.layers import OnDemand
+
+# None of these affects the validity of the bounds.
+_EFFORT = 2**18  # Backups between two looks at the clock.
+_SETTLED = 1e-3  # Of the gap, that is left to the sweeps that are never made.
+_WORTHWHILE = 0.7  # A finer grid is tried if the last one left less than this part of the gap.
+
+
+class Evidence(NamedTuple):
+    """Confidence sets that will not change. Their ``empirical`` has no automaton yet."""
+
+    env: Environment
+    index: StateIndex
+    sets: ConfidenceSets
+    events: Events
+    own_anchors: bool
+
+
+class Settled(NamedTuple):
+    """``lower`` is about ``policy``. ``bounds`` are the latest tables, over ``product``."""
+
+    lower: mpq
+    upper: mpq
+    policy: Policy
+    product: Product
+    bounds: ValueBounds
+    obstacle: str = ""  # What else than the data keeps the bounds apart.
+
+
+def settle(
+    objective: Automaton | OnDemand | BuchiObjective,
+    evidence: Evidence,
+    epsilon: mpq,
+    monitor: Monitor,
+    limits: RunLimits,
+) -> Settled:
+    if isinstance(objective, OnDemand):
+        return _on_ever_finer_grids(objective, evidence, epsilon, monitor, limits)
+    if isinstance(objective, BuchiObjective):
+        product: Product = BuchiProduct(objective.table, objective.alphabet, evidence.index)
+    else:
+        product = Product(objective, evidence.index)
+    return _swept(product, evidence, epsilon, monitor)
+
+
+def contributions_to_gap(bounds: ValueBounds) -> Floats:
+    """By pair: to the distance of each bound from the empirical optimum."""
+    contributions = contributions_to_upper(bounds)
+    probe = bounds.lower_table(bounds.greedy)._replace(values=bounds.lower.values.copy())
+    sweep_lower_table(bounds.sets, probe, True, SweepLimits(most=1, settled=0.0))
+    starts = start_mass(bounds)
+    contributions[RESET] += (starts * bounds.lower.values).sum() - bounds.start_lower
+    contributions += contributions_to_lower(bounds, probe, starts)
+    outcomes = np.diff(bounds.sets.empirical.transitions.first_outcome)
+    contributions[bounds.sets.complete & (outcomes == 1)] = 0  # That is only rounding.
+    return contributions
+
+
+def _swept(product: Product, evidence: Evidence, epsilon: mpq, monitor: Monitor) -> Settled:
+    env, _, sets, events, own_anchors = evidence
+    kind: Any = ProbabilityBounds if isinstance(product, BuchiProduct) else ValueBounds
+    bounds: ValueBounds = kind(product, events, env.state_count, own_anchors)
+    sets = sets._replace(empirical=sets.empirical._replace(automaton=product.arrays))
+    widths = product.table(product.arrays.high - product.arrays.low)
+    while True:
+        bounds.back_up(sets, _EFFORT)
+        before = widths
+        widths = np.minimum(before, bounds.upper.highest - bounds.lower.values)
+        gap = max(bounds.start_upper - bounds.start_lower, float(min(epsilon, 2**1000)) / 16)
+        is_settled = (before - widths).max() <= _SETTLED * gap * bounds.contraction_gap
+        if is_settled or monitor.reason_to_give_up():
+            lower, upper = product.enclose(bounds.start_lower, bounds.start_upper)
+            return Settled(lower, upper, product.policy(bounds.lower.choice, env), product, bounds)
+
+
+def _on_ever_finer_grids(
+    objective: OnDemand,
+    evidence: Evidence,
+    epsilon: mpq,
+    monitor: Monitor,
+    limits: RunLimits,
+) -> Settled:
+    """The events hold for every automaton at once, so the best bounds of all grids are kept."""
+    index = evidence.index
+    seen = evidence.sets.empirical.transitions
+    low, high = map(mpq, objective.finite_range())
+    gap = high - low
+    best = guide = None
+    while True:
+        aim = stage_aim(objective, epsilon, gap)
+        grid = grid_for(objective, seen, index, aim, stage_budget(limits, monitor), guide)
+        found = _swept(LayeredProduct(objective, grid.layers, index), evidence, epsilon, monitor)
+        best = found if best is None else _with(found, best.lower, best.upper, best.policy)
+        guide = grid.guide
+        has_stalled = best.upper - best.lower >= _WORTHWHILE * gap
+        gap = best.upper - best.lower
+        if gap <= epsilon or monitor.reason_to_give_up():
+            return best
+        if has_stalled or not grid.can_be_finer:
+            break
+    if grid.can_be_finer:
+        return best
+    induction = RobustInduction(objective, cast(Any, evidence))
+    if induction.is_due(0):
+        target = float(epsilon - 2 * objective.error)
+        budget = stage_budget(limits, monitor)
+        if closer := induction.bounds(best.bounds.sets, float(gap), target, budget):
+            best = _with(best, *closer)
+    return best._replace(obstacle=objective.too_large)
+
+
+def _with(found: Settled, lower: mpq, upper: mpq, policy: Policy) -> Settled:
+    """The better of each bound."""
+    found = found._replace(upper=min(upper, found.upper))
+    return found._replace(lower=lower, policy=policy) if lower > found.lower else found

@@ -1,0 +1,1 @@
+"""Steps that were recorded elsewhere, as an environment."""
