@@ -129,6 +129,13 @@ def test_without_a_folder_no_python_is_advised(run):
     assert "--deterministic" in shown
 
 
+def test_the_advice_on_a_probability_can_be_typed(run):
+    shown = run("learn Fg office --as probability").stderr
+    surrogate = "--as bozkurt --gamma-accept 0.9 --gamma 0.99 --jumps online"
+    assert all(advice in shown for advice in ("--min-probability", "type2 plan takes", surrogate))
+    assert run(f"learn Fg office {surrogate} --max-samples 10").exit_code == 3
+
+
 def test_a_folder_serves_one_run_at_a_time(run, tmp_path):
     assert run(f"{LEARN} --label labels.py:intruding --out kept").exit_code == 3
     assert (tmp_path / "intruded").exists()
@@ -141,7 +148,7 @@ def test_a_folder_serves_one_run_at_a_time(run, tmp_path):
         ("Raise epsilon, or give max_samples.", "Raise epsilon, or give --max-samples."),
         ("Give min_probability= or seed=3.", "Give --min-probability or --seed 3."),
         ('deterministic=True, method="uniform"', "--deterministic, --method uniform"),
-        ("'seed=3' in a/max_size, reset(seed=None)", "'seed=3' in a/max_size, reset(seed=None)"),
+        ("'seed=3' in a/max_size, f(x, seed=1)", "'seed=3' in a/max_size, f(x, seed=1)"),
     ],
 )
 def test_advice_is_given_in_flags(python, flags):

@@ -15,8 +15,14 @@ _OPTIONS = (
     "epsilon|delta|seed|method|timeout|deterministic|max_samples|max_size|max_outcomes|"
     "max_starts|min_probability|label_by_state"
 )
-# Not within quotes, a path or a call, where the name is the user's or another function's.
-_MENTION = re.compile(rf"""(?<![\w.'"/(-])({_OPTIONS})(?:=(True\b|"\w+"|\d|)|\b)""")
+# A call or a path is left whole, since the name in it is another function's or the user's.
+_MENTION = re.compile(rf"""\w\([^()]*\)|(?<![\w.'"/-])({_OPTIONS})(?:=(True\b|"\w+"|\d|)|\b)""")
+_CALLS = {
+    r"learners\.plan\(f, mdp, epsilon=[\d.]+\)": "type2 plan",
+    r'objectives\.bozkurt\(.*?, gamma_accept=(\S+), gamma=(\S+), jumps="(\w+)"\)': (
+        r"--as bozkurt --gamma-accept \1 --gamma \2 --jumps \3"
+    ),
+}
 _KEPT = re.compile(rf"is in {re.escape(IN_THE_ERROR)}( and in .*{re.escape(EXPERIENCE)})?")
 
 
@@ -26,13 +32,15 @@ def with_resume_flag(text: str, out: Path | None) -> str:
 
 
 def in_flags(message: str) -> str:
+    for call, flags in _CALLS.items():
+        message = re.sub(call, flags, message)
     return _MENTION.sub(_flag, message)
 
 
 def _flag(mention: re.Match[str]) -> str:
     name, value = mention.groups()
-    if value is None and "_" not in name:  # It is a word of the sentence.
-        return name
+    if name is None or (value is None and "_" not in name):  # A call, or a word of the sentence.
+        return mention[0]
     flag = "--" + name.replace("_", "-")
     return flag if value in (None, "", "True") else flag + " " + value.strip('"')
 

@@ -82,9 +82,12 @@ def keeping_experience(sampler: Sampler, checkpoints: Checkpoints | None) -> Ite
 
 
 def _hand_over(error: Any, sampler: Sampler, checkpoints: Checkpoints | None) -> None:
+    has_begun = sampler.has_new_counts or isinstance(error, Exception)
+    if has_begun:  # An evaluation may have lost returns, and more likely those of some episodes.
+        sampler.progress = None
     experience = Experience(sampler.record_after_error())
     error.experience = experience
-    if not sampler.has_new_counts or not experience.samples:
+    if not has_begun or not experience.samples:
         return
     places = IN_THE_ERROR
     advice = _IF_UNAFFECTED if isinstance(error, AssumptionViolated) else _IF_INDEPENDENT

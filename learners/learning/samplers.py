@@ -170,10 +170,7 @@ class Sampler(ABC):
         )
 
     def record_after_error(self) -> ExperienceRecord:
-        """Without what a step that was never counted has added to the index.
-
-        An evaluation is not handed on: it has lost returns, and more likely those of some episodes.
-        """
+        """Without what a step that was never counted has added to the index."""
         record = self.record()
         states, outcomes = self._size_at_first
         outcomes = max(outcomes, len(np.trim_zeros(np.array(record.counts, np.int64), "b")))
@@ -184,7 +181,6 @@ class Sampler(ABC):
             record,
             index=self.index.prefix(states, outcomes),
             counts=record.counts[:outcomes],
-            progress=None if self.has_new_counts else record.progress,
             traces=record.traces._replace(episodes=episodes),
         )
 

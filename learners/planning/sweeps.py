@@ -10,7 +10,7 @@ import numba
 import numpy as np
 
 from learners.arrays import Floats, Ints, Mask
-from learners.kernels import inner_kernel, kernel, loop_kernel
+from learners.kernels import inner_kernel, loop_kernel
 from learners.product.bellman import (
     ANY,
     DOWN,
@@ -37,14 +37,14 @@ def known_product(automaton: Any, transitions: Transitions, reached: Mask) -> Kn
     return KnownProduct(ProductMDP(automaton, narrow), reached, _sole_letters(transitions))
 
 
-@kernel
 def _sole_letters(transitions: Transitions) -> Ints:
-    firsts = transitions.first_outcome[transitions.first_pair]
+    firsts = transitions.first_outcome[transitions.first_pair].astype(np.int64)
+    live = np.flatnonzero(np.diff(firsts))
+    letters = transitions.letter[: firsts[-1]]
+    least = np.minimum.reduceat(letters, firsts[live])
+    is_sole = least == np.maximum.reduceat(letters, firsts[live])
     sole = np.full(len(firsts) - 1, -1)
-    for state in range(len(sole)):
-        letters = transitions.letter[firsts[state] : firsts[state + 1]]
-        if len(letters) and letters.min() == letters.max():
-            sole[state] = letters[0]
+    sole[live[is_sole]] = least[is_sole]
     return sole
 
 

@@ -2,31 +2,45 @@
 
 import numpy as np
 
-from learners.arrays import Mask
+from learners.arrays import Ints, Mask
 from learners.environments.index import RESET
-from learners.kernels import kernel
+from learners.kernels import inner_kernel, loop_kernel
 from learners.product.product import ProductMDP
 
 
-@kernel
 def reachable_states(mdp: ProductMDP) -> Mask:
     """By ``[memory, state]``: whether some path from the start arrives with a positive discount."""
+    reached = np.zeros((len(mdp.automaton.low), len(mdp.transitions.first_pair) - 1), np.bool_)
+    _search(mdp, reached, np.empty((reached.size, 2), np.int64))
+    return reached
+
+
+@loop_kernel
+def _search(mdp: ProductMDP, reached: Mask, stack: Ints) -> None:
     automaton, transitions = mdp
     first_pair, first_outcome, next_state, letters, _ = transitions
-    reached = np.zeros((len(automaton.low), len(first_pair) - 1), np.bool_)
-    stack = [(0, state) for state in next_state[: first_outcome[RESET + 1]]]
-    while stack:
-        memory, state = stack.pop()
-        if reached[memory, state]:
-            continue
-        reached[memory, state] = True
-        for outcome in range(
-            first_outcome[first_pair[state]], first_outcome[first_pair[state + 1]]
-        ):
+    size = 0
+    for outcome in range(first_outcome[RESET + 1]):
+        size = _push(reached, stack, size, 0, next_state[outcome])
+    while size:
+        size -= 1
+        memory = stack[size, 0]
+        state = stack[size, 1]
+        first = first_outcome[first_pair[state]]
+        for outcome in range(first, first_outcome[first_pair[state + 1]]):
             edge = memory, letters[outcome]
-            following = automaton.target[edge], next_state[outcome]
-            if automaton.discount[edge] > 0 and not reached[following]:
-                stack.append(following)
+            if automaton.discount[edge] > 0:
+                size = _push(reached, stack, size, automaton.target[edge], next_state[outcome])
         for jump in range(automaton.first_jump[memory], automaton.first_jump[memory + 1]):
-            stack.append((automaton.jump_target[jump], state))
-    return reached
+            size = _push(reached, stack, size, automaton.jump_target[jump], state)
+
+
+@inner_kernel
+def _push(reached: Mask, stack: Ints, size: int, memory: int, state: int) -> int:
+    """Unless it was reached before. Gives the stack's new size."""
+    if reached[memory, state]:
+        return size
+    reached[memory, state] = True
+    stack[size, 0] = memory
+    stack[size, 1] = state
+    return size + 1

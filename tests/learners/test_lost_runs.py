@@ -123,15 +123,19 @@ def test_replayed_steps_stay_out_of_the_checkpoint(tmp_path):
     assert caught.value.experience.samples > Experience.load(tmp_path / "run.json").samples == 0
 
 
-def test_rollouts_that_an_error_cut_off_are_not_continued(tmp_path, monkeypatch):
+@pytest.mark.parametrize("on_workers", [False, True])
+def test_rollouts_that_an_error_cut_off_are_not_continued(on_workers, tmp_path, monkeypatch):
     """Else the returns since the last save would count only if they met no error."""
     first = learn(COIN.objective(), coin(), epsilon=0.1, seed=0).experience
     assert first.record.progress
+    env = (lambda: failing_coin(2)) if on_workers else failing_coin(50)
+    options = {"executor": Inline() if on_workers else None, "checkpoint": tmp_path / "run.json"}
     with pytest.raises(type2.ProgramError) as caught:
-        learn(COIN.objective(), failing_coin(50), epsilon=0.05, experience=first)
-    kept = caught.value.experience
+        learn(COIN.objective(), env, epsilon=0.05, experience=first, **options)
+    assert caught.value.experience.record.progress is None
+    kept = Experience.load(tmp_path / "run.json")
     monkeypatch.setattr(PolicyEvaluation, "restored", lambda *_: pytest.fail("it was continued"))
-    result = learn(COIN.objective(), coin(), epsilon=0.1, seed=0, experience=kept)
+    result = learn(COIN.objective(), coin(), epsilon=0.07, seed=0, experience=kept)
     assert result.experience.record.evaluations > kept.record.evaluations > 0
 
 
