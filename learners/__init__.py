@@ -20,6 +20,7 @@ from learners.results.experience import Experience
 from learners.results.front import ParetoFront
 from learners.results.policy import Policy
 from learners.results.result import Evaluation, Result
+from learners.results.rows import PolicyRows
 from learners.wrapping.wrapper import ObjectiveWrapper
 
 __all__ = [
@@ -33,6 +34,7 @@ __all__ = [
     "ObjectiveWrapper",
     "ParetoFront",
     "Policy",
+    "PolicyRows",
     "Result",
     "Run",
     "Simulator",

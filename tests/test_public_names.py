@@ -64,7 +64,7 @@ INTERNAL = {"MDP": ENVIRONMENT, "Simulator": ENVIRONMENT, "OmegaAutomaton": OMEG
 INTERNAL |= {"Machine": MACHINE, "RewardMachine": MACHINE, "Budget": BUDGET}
 INTERNAL |= {"Environment": ENVIRONMENT, "Experience": {"record"}, "Result": {"values"}}
 INTERNAL["Log"] = ENVIRONMENT
-INTERNAL["Result"].add("arrivals")
+INTERNAL["Result"] |= {"arrivals", "transitions"}
 INTERNAL |= {
     "Method": {"approximate", "holds_for_every_objective", "is_proved", "supports"},
     "Run": {"finish"},
@@ -82,6 +82,7 @@ ONLY_RETURNED = {
     "Experience",
     "OmegaAutomaton",
     "ParetoFront",
+    "PolicyRows",
     "Result",
     "Run",
     "Verdict",

@@ -19,6 +19,14 @@ def card(heading: str, rows: Mapping[str, Sequence[str]]) -> str:
     return f'<div class="{_NO_MATHEMATICS}"><b>{_text(heading)}</b><table>{body}</table></div>'
 
 
+def grid(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str) -> str:
+    head = "".join(f"<th {_CELL}>{_text(name)}</th>" for name in columns)
+    lines = ("".join(f"<td {_CELL}>{_text(cell)}</td>" for cell in row) for row in rows)
+    body = "".join(f"<tr>{line}</tr>" for line in lines)
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div class="{_NO_MATHEMATICS}">{table}<p>{_text(caption)}</p></div>'
+
+
 def _text(text: str) -> str:
     # For front ends that ignore the classes: a formula does not span elements.
     return html.escape(text).replace("$", "<span>$</span>")

@@ -13,11 +13,13 @@ from learners.results.front import ParetoFront
 from learners.results.result import Result
 from learners.storage.atomic import write_atomically
 from learners.storage.locks import sole_writer
+from learners.storage.spreadsheet import MOST_SPREADSHEET_ROWS
 from type2 import InvalidInput
 
 POLICY = "policy.json"
 EXPERIENCE = "experience.json"
 RESULT = "result.json"
+ROWS = "policy.csv"
 
 Out = Annotated[
     Path | None,
@@ -63,7 +65,7 @@ def claimed(out: Path | None, resume: Path | None = None) -> Iterator[Path | Non
 
 
 def _require_unused(out: Path) -> None:
-    for name in (name for name in (EXPERIENCE, POLICY, RESULT) if (out / name).exists()):
+    for name in (name for name in (EXPERIENCE, POLICY, RESULT, ROWS) if (out / name).exists()):
         go_on = f", or go on with --resume {out}" if name == EXPERIENCE else ""
         raise InvalidInput(f"{out} already has its {name}. Give --out a new folder{go_on}.")
 
@@ -78,6 +80,19 @@ def keep(result: Result, folder: Path | None) -> None:
     if result.feasible is not False:
         result.policy.save(folder / POLICY)
     write_atomically(folder / RESULT, json.dumps(result.to_dict()).encode())
+    if result.feasible is not False:
+        _keep_rows(result, folder / ROWS)
+
+
+def _keep_rows(result: Result, path: Path) -> None:
+    for visited in False, True:
+        if len(rows := result.rows(visited=visited)) <= MOST_SPREADSHEET_ROWS:
+            rows.to_csv(path)
+            if visited:
+                typer.echo(f"{path} has only the rows that the policy visits.", err=True)
+            return
+    path.unlink(missing_ok=True)  # That of an earlier run is about another policy.
+    typer.echo(f"{path} is left out: no spreadsheet takes {len(rows):,} rows.", err=True)
 
 
 def keep_front(front: ParetoFront, folder: Path | None) -> None:

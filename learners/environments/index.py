@@ -51,6 +51,12 @@ class Outcome(NamedTuple):
     letter: Hashable
 
 
+class StandIn:
+    """What a file gives back for an object of the user's own class. It equals that object."""
+
+    class_name_: str  # The underscore leaves the plain names to the user's fields.
+
+
 class StateIndex:
     """State s has the pairs ``first_pair[s]`` up to ``first_pair[s + 1]``; a final one has none."""
 
@@ -106,6 +112,8 @@ class StateIndex:
             return self._add(state, actions(state))
         if number in self.tails:
             raise _both_live_and_final(state)
+        if self.states[number] is not state and holds(self.states[number], StandIn):
+            self._adopt(number, state, actions)
         return number
 
     def final_state(self, state: Hashable, tail: Hashable) -> int:
@@ -128,6 +136,19 @@ class StateIndex:
             self.examples.append(example)
         return self.outcomes[outcome]
 
+    def _adopt(self, number: int, state: Hashable, actions: Callable[[Any], Sequence[Any]]) -> None:
+        """The environment's own state and actions take the place of those from a file."""
+        if holds(state, StandIn):
+            return
+        offered = actions(state)
+        if not equal(freeze(list(offered)), freeze(self.actions_of(number))):
+            raise AssumptionViolated(
+                f"The experience was gathered with other actions in state {brief(state)}. Use the "
+                "same ones, or leave experience= out."
+            )
+        self.states[number] = state
+        self.actions[self.first_pair[number] : self.first_pair[number + 1]] = offered
+
     def _add(self, state: Hashable, actions: Sequence[Any]) -> int:
         self.numbers[state] = len(self.states)
         self.states.append(state)
@@ -145,6 +166,13 @@ def _both_live_and_final(state: Hashable) -> AssumptionViolated:
         "action or chance ends it, give a Simulator state=lambda observation, terminated: "
         "(observation, terminated), and give an MDP a separate final state."
     )
+
+
+def holds(value: Any, kind: Any) -> bool:
+    """Whether a state is of this kind, or has such a part."""
+    if isinstance(value, kind):
+        return True
+    return isinstance(value, tuple | frozenset) and any(holds(part, kind) for part in value)
 
 
 def equal(one: Any, other: Any) -> bool:

@@ -25,7 +25,7 @@ from learners.environments.environment import (
 from learners.environments.index import RESET, Outcome, StateIndex, freeze
 from learners.environments.model_source import ModelSource
 from learners.environments.prism.labels import PrismLabel
-from learners.environments.prism.model import MAX_STATES, PrismModel, read_prism
+from learners.environments.prism.model import MAX_STATES, read_prism
 from learners.environments.prism.source import PrismSource
 from learners.environments.rounding import split_outcomes
 from learners.environments.table_source import TableSource
@@ -63,15 +63,16 @@ class MDP(Environment):
 
     def __init__(
         self,
-        table: Mapping[Any, Any] | PrismModel,
+        table: Mapping[Any, Any] | ModelSource,
         *,
         start: Any,
         label: Label,
         after_end: Any = None,
     ) -> None:
         super().__init__(label, after_end)
-        source = PrismSource(table) if isinstance(table, PrismModel) else TableSource(table, start)
-        self._source: ModelSource = source
+        self._source = source = (
+            table if isinstance(table, ModelSource) else TableSource(table, start)
+        )
         source.read(self)
         self._take_columns(source)
         self.rescaled = source.rescaled
@@ -174,7 +175,7 @@ class MDP(Environment):
         max_states = natural("max_states", max_states, least=1)
         model = read_prism(path, constants, rewards, start, max_states, timeout)
         own = PrismLabel(model, frozenset(model.program.labels), model.letters)
-        return cls(model, start=None, label=own if label is None else label)
+        return cls(PrismSource(model), start=None, label=own if label is None else label)
 
     def with_propositions(self, propositions: Iterable[str] | None) -> Self:
         if not isinstance(self.label, PrismLabel) or propositions is None:
@@ -221,7 +222,8 @@ class MDP(Environment):
         outcome = self._draw(self.pair_taken(self._current, action))
         self._current = self.next_states[outcome]
         terminated = self._current in index.tails
-        return index.states[self._current], self._source.rewards[outcome], terminated, False, {}
+        reward = self._source.rewards[outcome]
+        return index.states[self._current], reward, terminated, False, self._source.info(outcome)
 
     def actions(self, state: Any) -> Sequence[Any]:
         actions = self._source.actions(freeze(state))
@@ -288,7 +290,9 @@ class MDP(Environment):
         Those of merged rows are listed too, since their signs say what an endless run is worth.
         A PRISM model's ``structure`` is a name, or a number from 1, which may be in digits.
         """
-        return self._source.step_rewards(structure)
+        if structure is None:
+            return self._source.own_rewards()
+        return self._source.named_rewards(structure)
 
     def assumptions(self, *others: str) -> tuple[str, ...]:
         """Those of a bound that is computed from this table."""

@@ -10,6 +10,8 @@ from gmpy2 import mpq
 from learners.arrays import Ints
 from learners.environments.environment import Environment
 from learners.environments.index import StateIndex, Transition
+from type2 import InvalidInput
+from type2.errors import brief
 
 
 class ModelSource(ABC):
@@ -39,10 +41,23 @@ class ModelSource(ABC):
     def listed_states(self) -> list[Hashable]: ...
 
     @abstractmethod
-    def constant(self, expression: str) -> Any: ...
+    def own_rewards(self) -> tuple[list[mpq], Ints]:
+        """As ``MDP.step_rewards`` gives them."""
 
-    @abstractmethod
-    def step_rewards(self, structure: str | int | None) -> tuple[list[mpq], Ints]: ...
+    def named_rewards(self, structure: str | int) -> tuple[list[mpq], Ints]:
+        raise InvalidInput(
+            f"reward={brief(structure)} names a reward structure, which only a model from "
+            "MDP.from_prism has. Leave it out, or give a number or a function of the letter."
+        )
+
+    def constant(self, expression: str) -> Any:
+        raise InvalidInput(
+            f"{brief(expression)} needs the constants of a PRISM model, and this MDP is not "
+            "from MDP.from_prism. Write a number."
+        )
+
+    def info(self, outcome: int) -> dict[str, Any]:
+        return {}
 
     def outcomes(self, pair: int) -> range:
         return range(self.first_outcome[pair], self.first_outcome[pair + 1])
@@ -60,6 +75,6 @@ class ModelSource(ABC):
                         reward=self.rewards[number],
                         next_state=index.states[target],
                         terminated=target in index.tails,
-                        info={},
+                        info=self.info(number),
                     )
                     yield pair, number, step

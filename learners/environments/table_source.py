@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Any, NoReturn
+from typing import Any
 
 from gmpy2 import mpq
 
@@ -46,18 +46,7 @@ class TableSource(ModelSource):
     def listed_states(self) -> list[Hashable]:
         return list(self._table)
 
-    def constant(self, expression: str) -> NoReturn:
-        raise InvalidInput(
-            f"{brief(expression)} needs the constants of a PRISM model, and this MDP is not "
-            "from MDP.from_prism. Write a number."
-        )
-
-    def step_rewards(self, structure: str | int | None) -> tuple[list[mpq], Ints]:
-        if structure is not None:
-            raise InvalidInput(
-                f"reward={brief(structure)} names a reward structure, which only a model from "
-                "MDP.from_prism has. Leave it out, or give a number or a function of the letter."
-            )
+    def own_rewards(self) -> tuple[list[mpq], Ints]:
         exact = lru_cache(maxsize=1024, typed=True)(partial(named, "The environment's reward"))
         starts = len(self.outcomes(RESET))
         rewards = [ZERO] * starts + [exact(freeze(reward)) for reward in self.rewards[starts:]]

@@ -3,10 +3,11 @@
 import copy
 import random
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
-from learners.environments.environment import PLAIN, Environment, require_length
-from learners.environments.index import Transition
+from learners.environments.environment import PLAIN, Environment, offered_actions, require_length
+from learners.environments.index import StandIn, Transition, equal, freeze, holds
 from learners.environments.replay import ReplayGuard
 from learners.results.policy import Policy, first_memory, never_saw
 from type2 import Error, InvalidInput
@@ -86,6 +87,8 @@ class ClosedLoop:
         state = self.state
         shown = self._shown
         action = act(self._policy, self.memory, shown)
+        if type(action) not in PLAIN and holds(action, StandIn):
+            action = self._own_action(action)
         self.notes = self.notes or unknown_state_note(self._policy, shown)
         try:
             answer = self._env.step(action)
@@ -104,6 +107,13 @@ class ClosedLoop:
 
     def tail(self) -> Hashable:
         return self._env.tail(self.state, self._info, self._reward)
+
+    def _own_action(self, loaded: Any) -> Any:
+        """The environment's equal one, if it lists its actions."""
+        with suppress(Error):
+            offered = offered_actions(self._env, self.state)
+            return next((own for own in offered if equal(freeze(own), freeze(loaded))), loaded)
+        return loaded
 
     def _observe(self, observation: Any, info: dict[str, Any], terminated: bool) -> None:
         env = self._env

@@ -24,10 +24,16 @@ from learners.product.arrivals import with_arrivals
 from learners.product.notes import surprises
 from learners.product.product import ProductMDP
 from learners.results.checkpoints import Checkpoints
-from learners.results.experience import Experience, as_experience, require_experience_of
+from learners.results.experience import (
+    Experience,
+    as_experience,
+    require_experience_of,
+    require_own_states,
+)
 from learners.results.log_records import is_of_a_log, log_record
 from learners.results.policy import Policy
-from learners.results.result import PolicyValues, Result, negated
+from learners.results.result import Result, negated
+from learners.results.values import PolicyValues
 from type2 import Criterion, InvalidInput, Machine, ProgramError
 from type2.budget import MAX_SIZE
 from type2.criteria import names_read_by
@@ -187,6 +193,8 @@ def learn(
         if checkpoints:
             held.enter_context(checkpoints.claimed())
             earlier = checkpoints.to_resume(env, earlier)
+        if earlier and callable(set_state):
+            require_own_states(earlier)
         seed = optional_natural("seed", seed)
         counted = earlier if env.logged is None else log_record(env.logged, objective.alphabet)
         sampler = sampler_for(env, objective.alphabet, seed, counted, set_state)
@@ -264,8 +272,9 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
             f"These bounds are as {type(method).__name__} reported them, and were not checked.",
         )
     values = None
-    if run.values is not None:
-        values = PolicyValues(sampler.index, run.values, reached, product.error)
+    is_on_demand = isinstance(run.approximation, OnDemand)
+    if run.values is not None and not is_on_demand:  # Its memories have no values of their own.
+        values = PolicyValues(sampler.index, *run.values, reached, product.error)
 
     assumptions = assumptions_of_every_run(sampler.env)
     if reuses_counts:
@@ -285,8 +294,8 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
         experience=Experience(sampler.record()),
         needs_data=run.needs_data,
         values=values,
+        transitions=transitions,
     )
-    is_on_demand = isinstance(run.approximation, OnDemand)
     return with_arrivals(result, transitions) if is_on_demand else result
 
 

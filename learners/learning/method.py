@@ -186,7 +186,8 @@ class Run:
         self.state_count = parts.sampler.env.state_count
         self.parts = parts
         self.premises = approximation.assumptions  # What is assumed of the objective.
-        self.values: Floats | None = None  # By [memory, state]: at most those of the policy.
+        # By [memory, state]: at most the values of the policy, and at least the optimum.
+        self.values: tuple[Floats, Floats] | None = None
         self.notes: tuple[str, ...] = ()
         self.needs_data: tuple[DataNeed, ...] = ()
         self.has_reported_bounds = False

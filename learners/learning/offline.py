@@ -58,7 +58,7 @@ class Offline(Method):
         found = settle(run.approximation, evidence, run.epsilon, monitor, limits)
         run.product = found.product
         if not isinstance(run.approximation, OnDemand):  # The policy may be another grid's.
-            run.values = found.bounds.lower.values
+            run.values = found.bounds.lower.values, found.bounds.upper.highest
         run.needs_data = data_needs(
             contributions_to_gap(found.bounds),
             evidence.sets.visits,

@@ -95,7 +95,8 @@ class Learner:
     def final_policy(self) -> Policy:
         """The one that the last recorded bounds are about."""
         table = (self._best if self._is_certified else self._likeliest()).table
-        self.run.values = self.bounds.lower_table(table.choice, table).values
+        lower = self.bounds.lower_table(table.choice, table).values
+        self.run.values = lower, self.bounds.upper.highest
         return self._product.policy(table.choice, self._sampler.env)
 
     def certified_policy(self) -> Policy:

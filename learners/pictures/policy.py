@@ -12,7 +12,8 @@ from learners.environments.maps import Cell
 from learners.pictures.boards import Board, board_of
 from learners.results.certificate import confidence_text
 from learners.results.policy import MixturePolicy, Policy
-from learners.results.result import PolicyValues, Result
+from learners.results.result import Result
+from learners.results.values import PolicyValues
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.pictures.canvas import GREY, INK, LITERAL, ORANGE, axes, caption, one_line, require_axes
@@ -127,7 +128,8 @@ def _by_cell(values: PolicyValues, board: Board, memory: int) -> dict[Cell, mpq]
             raise _another_grid(f"differs on whether the episode ends in state {brief(state)}")
         is_known = number < values.lower.shape[1] and values.reached[memory, number]
         if is_known and cell not in board.final:
-            found[cell] = mpq(values.lower[memory, number]) - values.error
+            bound = values.scale * (mpq(values.lower[memory, number]) - values.error)
+            found[cell] = (values.offset + bound) * (1 if values.scale > 0 else -1)
     return found
 
 

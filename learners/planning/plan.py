@@ -17,8 +17,9 @@ from learners.product.notes import futility, surprises
 from learners.product.product import Product, Transitions
 from learners.results.answers import constraints_of, planned, query_of
 from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS, out_of_time
-from learners.results.result import Bounds, PolicyValues, Result, negated
+from learners.results.result import Bounds, Result, negated
 from learners.results.starts import overall
+from learners.results.values import PolicyValues
 from type2 import Automaton, Criterion, Machine
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.constraints import Constraint
@@ -113,6 +114,7 @@ def _plan_criterion(
         reason=solved.reason,
         assumptions=mdp.assumptions(),
         notes=(*mdp.notes, *unseen, *solved.notes),
+        values=solved.values(),
         minimizes=minimizes,
         by_start=by_start,
     )
@@ -181,7 +183,10 @@ def _by_interval_iteration(
         reason=reason,
         assumptions=mdp.assumptions(*automaton.assumptions),
         notes=mdp.notes + unexpected + futility(product, high),
-        values=PolicyValues(product.index, iteration.lower, iteration.reached, automaton.error),
+        values=PolicyValues(
+            product.index, iteration.lower, iteration.upper, iteration.reached, automaton.error
+        ),
+        transitions=transitions,
         by_start=by_start,
     )
     if reason != ROUNDING_REMAINS or states >= _LARGE:

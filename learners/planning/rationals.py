@@ -8,7 +8,12 @@ from more_itertools import flatten
 from learners.environments.mdp import MDP
 from learners.planning.undiscounted.transient import DecisionProblem, exact_optimum
 from learners.product.arrivals import with_arrivals
-from learners.product.explicit import explicit_product, outcome_memories, stationary_policy
+from learners.product.explicit import (
+    explicit_product,
+    node_values,
+    outcome_memories,
+    stationary_policy,
+)
 from learners.product.models import known_model
 from learners.results.certificate import CERTIFIED, out_of_time
 from learners.results.result import Bounds, Result
@@ -55,7 +60,7 @@ def narrowed_in_rationals(result: Result, automaton: Automaton, mdp: MDP, budget
         policy=stationary_policy(model, table, product, found.choice),
         history=(*history, Bounds(0, lower, min(upper, result.upper))),
         reason=CERTIFIED,
-        values=None,
+        values=node_values(model, table, product, found.by_node, error),
         by_start=by_start,
     )
     return with_arrivals(narrowed, model.transitions)

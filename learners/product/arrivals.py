@@ -18,7 +18,8 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 
 def with_arrivals(result: AnyResult, transitions: Transitions) -> AnyResult:
-    """For a result without values, since each of its memories may suit only a few states."""
+    """For a picture of a policy, each of whose memories may suit only a few states."""
+    result = replace(result, transitions=transitions)
     if isinstance(result.policy, MixturePolicy):
         return replace(result, arrivals=partial(_likeliest, result.policy.table, transitions))
     assert isinstance(result.policy, AutomatonPolicy)

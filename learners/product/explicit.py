@@ -4,10 +4,11 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+from gmpy2 import mpq
 from more_itertools import flatten
 from numpy.typing import NDArray
 
-from learners.arrays import Ints, Mask, ints
+from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.first_actions import FirstAction
 from learners.environments.index import RESET
 from learners.kernels import loop_kernel
@@ -16,8 +17,10 @@ from learners.product.models import NO_OUTCOME, KnownModel
 from learners.product.product import AutomatonArrays, ProductMDP, Transitions, require_room
 from learners.product.reachable import reachable_states
 from learners.results.policy import AutomatonPolicy, Policy
+from learners.results.values import PolicyValues
 from learners.storage.policy_file import AutomatonTable
 from type2.criteria import BuchiTable
+from type2.rationals import ZERO
 
 ENDS = 2  # The last nodes, which have no pairs: REJECTED and ACCEPTED index them.
 
@@ -133,6 +136,21 @@ def stationary_policy(
     choice[product.memory, product.state] = product.option[np.maximum(pairs[:-ENDS], RESET)]
     jumps = list(flatten(table.jumps))
     return policy_of(model, np.where(targets < 0, done, targets), choice, jumps)
+
+
+def node_values(
+    model: KnownModel,
+    table: BuchiTable,
+    product: ExplicitProduct,
+    by_node: Floats | None,
+    error: mpq = ZERO,
+) -> PolicyValues | None:
+    """For ``stationary_policy``, whose last memory stands for both ends and so has no bounds."""
+    if by_node is None:
+        return None
+    lower, upper = tables = np.full((2, len(table.targets) + 1, model.mdp.state_count), np.nan)
+    tables[:, product.memory, product.state] = by_node[:, :-ENDS]
+    return PolicyValues(model.mdp.layout, lower, upper, ~np.isnan(lower), error)
 
 
 def policy_of(model: KnownModel, targets: Any, choice: NDArray[Any], jumps: list[int]) -> Policy:

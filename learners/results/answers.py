@@ -111,7 +111,8 @@ def _scaled(found: Any, scale: mpq, offset: mpq) -> Result | Evaluation:
         return replace(found, lower=lower, upper=upper, by_start=starts)
     history = tuple(Bounds(samples, *image(*ends)) for samples, *ends in found.history)
     minimizes = found.minimizes != (scale < 0)
-    return replace(found, history=history, by_start=starts, minimizes=minimizes)
+    values = found.values and found.values.transformed(scale, offset)
+    return replace(found, history=history, by_start=starts, values=values, minimizes=minimizes)
 
 
 def _with_bounds(found: Result | Evaluation, lower: Any, upper: Any) -> Result | Evaluation:

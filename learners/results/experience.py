@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from learners.environments.environment import Environment
-from learners.environments.index import RESET, Outcome, StateIndex, Transition, equal, freeze
+from learners.environments.count_source import CountSource, recorded_letter
+from learners.environments.environment import Environment, offered_actions, storable
+from learners.environments.index import (
+    RESET,
+    Outcome,
+    StandIn,
+    StateIndex,
+    Transition,
+    equal,
+    freeze,
+    holds,
+)
+from learners.environments.mdp import MDP
 from learners.environments.rounding import RandomRounding, may_be_recorded
 from learners.results.log_records import is_of_a_log, log_record, renumbered
+from learners.storage.classes import using_classes
 from learners.storage.document import MAX_BYTES, FilePath
 from learners.storage.experience_file import ExperienceRecord, read_experience, write_experience
-from learners.storage.stand_ins import Member, NamedFields, PartialInfo, holds
-from type2 import Error, InvalidInput
+from learners.storage.stand_ins import DataFields, EnumMember, Member, NamedFields, PartialInfo
+from type2 import Error, InvalidInput, ProgramError
 from type2.alphabets import Alphabet
 from type2.errors import brief, counted, plain
 from type2.levels import levels_of
@@ -65,12 +77,16 @@ class Experience:
         write_experience(path, self.record)
 
     @staticmethod
-    def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Experience:
+    def load(
+        path: FilePath, *, max_bytes: int = MAX_BYTES, classes: Iterable[type] = ()
+    ) -> Experience:
         """Read experience that ``save`` or ``checkpoint=`` wrote.
 
         Args:
             path: The file.
             max_bytes: A larger file is refused unread.
+            classes: Your dataclasses, enums and named tuples. Without its class, such a value
+                comes back as an equal stand-in, which has its fields but no methods.
 
         Returns:
             The experience, to give to ``learn`` as ``experience=``.
@@ -88,7 +104,39 @@ class Experience:
             ...     learners.Experience.load(path)
             <Experience of 100 steps>
         """
-        return Experience(read_experience(path, max_bytes))
+        with using_classes(classes):
+            return Experience(read_experience(path, max_bytes))
+
+    def to_mdp(self, *, untried: Any = None) -> MDP:
+        """Give the empirical model, in which each outcome is as likely as it was frequent.
+
+        What ``plan`` finds in it certifies nothing about the environment, and its results say so.
+        It has the label's letters, and in each state only the actions that were tried.
+
+        Args:
+            untried: In a state where no action was tried, the first stays there and gives this
+                letter. By default it is the empty set, or 0 if that was seen, or the first seen.
+
+        Returns:
+            The part that can be reached from the starts that were seen.
+
+        Raises:
+            InvalidInput: No step was taken.
+
+        Example:
+            >>> grid = learners.GridWorld("A.g", slip=0.2)
+            >>> f = objectives.discounted_ltl("F g", gamma=0.9)
+            >>> result = learners.learn(f, learners.Simulator(grid, grid.label), epsilon=0.1)
+            >>> print(learners.plan(f, result.experience.to_mdp(), epsilon=0.01))
+            Certified within 0.01: ...
+            This model is the frequencies of ... steps, so bounds on it certify nothing about ...
+        """
+        try:
+            filler = None if untried is None else storable(untried)
+        except ProgramError:
+            raise InvalidInput(f"untried={brief(untried)} is no letter. Give one.") from None
+        source = CountSource(self.record.index, self.record.counts, filler)
+        return MDP(source, start=None, label=recorded_letter)
 
     def __repr__(self) -> str:
         return f"<Experience of {counted(self.samples, 'step')}>"
@@ -149,6 +197,17 @@ def rounded_for(alphabet: Alphabet, record: ExperienceRecord, seed: int | None) 
     )
 
 
+def require_own_states(record: ExperienceRecord) -> None:
+    """``set_state=`` would put a stand-in into the environment, where ``is`` would misjudge it."""
+    for state in record.index.states:
+        if holds(state, EnumMember | DataFields):
+            raise InvalidInput(
+                f"set_state= needs your own objects, but the state {brief(state)} is a stand-in "
+                "from a file. Give experience=learners.Experience.load(path, classes=[...]), with "
+                "the dataclasses and enums in your states."
+            )
+
+
 def _difference(env: Environment, record: ExperienceRecord) -> str | None:
     index = record.index
     now = env.fingerprint()
@@ -192,12 +251,14 @@ def _label_difference(
 ) -> str | None:
     """A step from a file is no evidence where the label may have wanted what a file cannot hold."""
     states = step.state, step.next_state
-    if holds(states, Member):  # `state is Room.HALL` would be false, and raise nothing.
+    if holds(states, Member | EnumMember | DataFields):  # `state is Room.HALL` would be false.
         return None
     info: Any = step.info
     if partial := isinstance(info, PartialInfo):
         info.missed = False
-    offered = _offered(env, step.state) if holds(step.action, Member | NamedFields) else None
+    offered = _offered(env, step.state) if holds(step.action, StandIn) else None
+    if offered is None and holds(step.action, EnumMember | DataFields):
+        return None
     for action in offered or ():
         if equal(freeze(action), freeze(step.action)):
             step = step._replace(action=action)
@@ -216,10 +277,12 @@ def _label_difference(
 
 def _offered(env: Environment, state: Hashable) -> Sequence[Any] | None:
     """None if ``actions=`` wants more of the state than a file could hold."""
+    if holds(state, EnumMember | DataFields):
+        return None
     try:
-        return env.actions(state)
+        return offered_actions(env, state)
     except Error:
-        if holds(state, Member | NamedFields):
+        if holds(state, StandIn):
             return None
         raise
 
@@ -228,5 +291,5 @@ def _adopt_actions(env: Environment, index: StateIndex) -> None:
     """Put the environment's own actions in place of equal stand-ins, since ``step`` gets them."""
     for number, state in enumerate(index.states):
         pairs = slice(*index.first_pair[number : number + 2])
-        if holds(tuple(index.actions[pairs]), Member | NamedFields):
+        if holds(tuple(index.actions[pairs]), StandIn):
             index.actions[pairs] = _offered(env, state) or index.actions[pairs]

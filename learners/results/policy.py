@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from learners.environments.environment import Environment
 from learners.environments.first_actions import FirstAction
 from learners.environments.index import StateIndex, freeze
+from learners.results.listing import PolicyTable, rows_of
+from learners.results.rows import PolicyRows
+from learners.storage.classes import using_classes
 from learners.storage.document import MAX_BYTES, FilePath
 from learners.storage.policy_file import (
     AutomatonTable,
@@ -104,6 +107,27 @@ class Policy(ABC):
             5
         """
 
+    def rows(self) -> PolicyRows:
+        """List the action at every state and memory. ``Result.rows`` also has bounds.
+
+        Returns:
+            Named tuples ``(state, memory, action, lower, upper)``, whose bounds are None.
+
+        Raises:
+            InvalidInput: The policy is made of code.
+
+        Example:
+            >>> mdp = learners.MDP({0: {"go": [(1, 0, 1)]}}, start=0, label=lambda t: t.reward)
+            >>> result = learners.plan(objectives.discounted_reward(gamma=0.5), mdp, epsilon=0.01)
+            >>> result.policy.rows()[0]
+            PolicyRow(state=0, memory=0, action='go', lower=None, upper=None)
+        """
+        require_table(self)
+        return rows_of(self, remark="For bounds, see the rows of its result.")
+
+    def _repr_html_(self) -> str | None:
+        return self.rows()._repr_html_() if isinstance(self, _TABLE_POLICIES) else None
+
     def save(self, path: FilePath) -> None:
         """Write the policy to a file, which is replaced whole or not at all.
 
@@ -127,12 +151,14 @@ class Policy(ABC):
         )
 
     @staticmethod
-    def load(path: FilePath, *, max_bytes: int = MAX_BYTES) -> Policy:
+    def load(path: FilePath, *, max_bytes: int = MAX_BYTES, classes: Iterable[type] = ()) -> Policy:
         """Read a policy that ``save`` wrote. It needs neither the objective nor the environment.
 
         Args:
             path: The file.
             max_bytes: A larger file is refused unread.
+            classes: Your dataclasses, enums and named tuples. Without its class, such a value
+                comes back as an equal stand-in, which has its fields but no methods.
 
         Returns:
             The policy.
@@ -149,7 +175,8 @@ class Policy(ABC):
             ...     learners.Policy.load(path)
             <Policy over 1 state, with 2 memories>
         """
-        table = read_policy(path, max_bytes)
+        with using_classes(classes):
+            table = read_policy(path, max_bytes)
         if isinstance(table, MixtureTable):
             return MixturePolicy(table)
         return AutomatonPolicy(table) if isinstance(table, AutomatonTable) else HistoryPolicy(table)
@@ -372,6 +399,18 @@ class FunctionPolicy(Policy):
 
     def __repr__(self) -> str:
         return f"<Policy from {getattr(self._act, '__name__', type(self._act).__name__)}>"
+
+
+_TABLE_POLICIES = AutomatonPolicy, HistoryPolicy, MixturePolicy
+
+
+def require_table(policy: Policy) -> PolicyTable:
+    if not isinstance(policy, _TABLE_POLICIES):
+        raise InvalidInput(
+            f"{brief(policy)} is made of code, so its states and memories cannot be listed. Call "
+            "its action(memory, state) on those that matter to you."
+        )
+    return policy.table
 
 
 def propositions_of(policy: Policy) -> frozenset[str] | None:

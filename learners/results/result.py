@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 from gmpy2 import mpq
 
-from learners.arrays import Floats, Mask
-from learners.environments.index import StateIndex
-from learners.results.certificate import Certificate, as_floats
+from learners.environments.index import RESET, StateIndex
+from learners.results.certificate import Certificate, as_floats, confidence_text
 from learners.results.experience import Experience
+from learners.results.listing import NO_BOUNDS, rows_of
 from learners.results.needs import DataNeed
-from learners.results.policy import Policy
+from learners.results.policy import Policy, require_table
+from learners.results.rows import PolicyRows
+from learners.results.values import PolicyValues, outward
+from type2 import Automaton, InvalidInput
 from type2.constraints import Constraint
-from type2.rationals import ZERO
+from type2.rationals import ONE, ZERO
 
 
 class Bounds(NamedTuple):
@@ -41,18 +44,6 @@ class ConstraintBounds(NamedTuple):
     @property
     def is_met(self) -> bool:
         return not self.shortfall
-
-
-class PolicyValues(NamedTuple):
-    """By ``[memory, state]``, where ``reached``: ``lower`` <= what the policy has still to earn.
-
-    That is on the automaton, which is within ``error`` of the objective. Only pictures read it.
-    """
-
-    states: StateIndex
-    lower: Floats
-    reached: Mask
-    error: mpq
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -110,6 +101,7 @@ class Result(Certificate):
     feasible: bool | None = True
     constraints: tuple[ConstraintBounds, ...] = ()
     arrivals: Callable[[], dict[Hashable, Any]] | None = None  # The memory to draw, by state.
+    transitions: Any = None  # Of the model, or of what was seen. They say which rows can occur.
 
     @property
     def lower(self) -> mpq:
@@ -129,6 +121,54 @@ class Result(Certificate):
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {"history": [as_floats(*bounds) for bounds in self.history]}
 
+    def rows(self, *, visited: bool = False) -> PolicyRows:
+        """List the policy's action at each state and memory that can occur, with bounds.
+
+        ``lower`` and ``upper`` enclose what the policy has still to earn from there, and the
+        optimum from there. They hold whenever the result's own do, and are None where no bound is
+        known. After ``learn``, only outcomes that were seen count as able to occur.
+
+        Args:
+            visited: Whether to list only what the policy's own actions can lead to.
+
+        Returns:
+            Named tuples ``(state, memory, action, lower, upper)``, which have ``to_csv``.
+
+        Raises:
+            InvalidInput: No policy is feasible, or the policy is made of code.
+
+        Example:
+            >>> table = {"s": {"wait": [(1, "s", 0)], "go": [(1, "end", 1, True)]}}
+            >>> mdp = learners.MDP(table, start="s", label=lambda step: step.reward)
+            >>> learners.plan(objectives.reach(gamma=0.9), mdp, epsilon=0.01).rows()
+            state  memory  action  lower     upper
+            s      0       go      0.999999  1
+            1 row. The bounds are on what is still to be earned.
+        """
+        if self.feasible is False:
+            raise InvalidInput("No policy meets the constraints, so there are no rows. Relax them.")
+        index = getattr(require_table(self.policy), "states", None)
+        at_starts = self._bounds_at_starts(index) if index else {}
+
+        def bounds(memory: int, state: int) -> tuple[float | None, float | None]:
+            if memory == Automaton.start and state in at_starts:
+                return outward(*at_starts[state])
+            return (self.values and self.values.at(memory, state)) or (None, None)
+
+        remark = NO_BOUNDS
+        if self.values or at_starts:
+            chance = f", and hold together {confidence_text(self)}" if self.delta else ""
+            remark = f"The bounds are on what is still to be earned{chance}."
+        return rows_of(self.policy, self.transitions, bounds, remark, visited=visited)
+
+    def _bounds_at_starts(self, index: StateIndex) -> dict[int, tuple[Any, Any]]:
+        """By a state's number. Steps cannot show that an episode has only one start."""
+        if self.by_start:
+            return {index.numbers[state]: ends for state, ends in self.by_start.items()}
+        if self.delta or self.transitions.first_outcome[RESET + 1] > 1:
+            return {}
+        return {int(self.transitions.next_state[0]): (self.lower, self.upper)}
+
 
 def turned(bounds: Bounds, offset: mpq) -> Bounds:
     """Those on f, from those on ``offset - f``."""
@@ -141,7 +181,7 @@ def negated(result: Result, offset: mpq = ZERO) -> Result:
         state: (offset - high, offset - low) for state, (low, high) in result.by_start.items()
     }
     history = tuple(turned(bounds, offset) for bounds in result.history)
-    values = result.values and result.values._replace(error=result.values.error + offset)  # Of -f.
+    values = result.values and result.values.transformed(-ONE, offset)
     return replace(result, history=history, by_start=starts, values=values, minimizes=True)
 
 

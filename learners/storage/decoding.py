@@ -1,4 +1,4 @@
-"""The user's values from JSON, which is checked as it is read. No class is looked up by name."""
+"""The user's values from JSON, which is checked as it is read. Nothing is imported or run."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -9,9 +9,18 @@ from typing import Any
 import numpy as np
 from gmpy2 import mpq, mpz
 
+from learners.storage.classes import restored
 from learners.storage.document import Malformed
 from learners.storage.encoding import DTYPES, MAX_DEPTH, MAX_DIGITS, fits
-from learners.storage.stand_ins import IntMember, NamedFields, StrMember
+from learners.storage.stand_ins import (
+    ROLES,
+    DataFields,
+    EnumMember,
+    IntMember,
+    NamedFields,
+    SavedField,
+    StrMember,
+)
 from type2.errors import brief
 
 _PLAIN = frozenset([int, str, bool, type(None)])
@@ -40,6 +49,9 @@ def decode_hashable(data: Any) -> Hashable:
 
 def _decode(data: Any, depth: int) -> Any:
     """Any built-in error means that ``data`` is no value."""
+    if type(data) is dict:
+        _require(depth < MAX_DEPTH and type(data["class"]) is str)
+        return restored(_instance(data, depth) if "fields" in data else _enum_member(data, depth))
     _require(type(data) is list)
     tag = data[0]
     if tag in _ATOMS:
@@ -48,6 +60,27 @@ def _decode(data: Any, depth: int) -> Any:
     headers, build = _COMPOUNDS[tag]
     parts = [p if type(p) in _PLAIN else _decode(p, depth + 1) for p in data[1 + headers :]]
     return build(*data[1 : 1 + headers], parts)
+
+
+def _part(data: Any, depth: int) -> Any:
+    return data if type(data) in _PLAIN else _decode(data, depth + 1)
+
+
+def _instance(data: dict[str, Any], depth: int) -> DataFields:
+    _require(data.keys() == {"class", "fields"} and type(data["fields"]) is list)
+    _require(all(type(field) is list for field in data["fields"]))
+    fields = [SavedField(name, _part(part, depth), *role) for name, part, *role in data["fields"]]
+    _require(all(type(field.name) is str and field.role in ROLES for field in fields))
+    return DataFields(data["class"], fields)
+
+
+def _enum_member(data: dict[str, Any], depth: int) -> EnumMember:
+    name = data["member"]
+    others = data.keys() - {"class", "member"}
+    _require(others in ({"value"}, {"equals"}) or (not others and name is not None))
+    _require(name is None or type(name) is str)
+    value = [_part(data[key], depth) for key in others]
+    return EnumMember(data["class"], name, value, by_value="equals" in data)
 
 
 def _require(condition: bool) -> None:
@@ -74,21 +107,21 @@ def _dict(parts: list[Any]) -> dict[Any, Any]:
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 
-def _named(fields: list[str], parts: list[Any]) -> NamedFields:
+def _named(fields: list[str], parts: list[Any]) -> Any:
     _require(type(fields) is list and len(fields) == len(parts))
     _require(all(type(field) is str for field in fields))
     record = NamedFields(parts)
     record._fields = tuple(fields)
-    return record
+    return restored(record)
 
 
-def _member(name: str | None, parts: list[Any]) -> IntMember | StrMember:
+def _member(name: str | None, parts: list[Any]) -> Any:
     (value,) = parts
     _require(name is None or type(name) is str)
     member = {int: IntMember, str: StrMember}[type(value)](value)
     member.name = name
     member.value = value
-    return member
+    return restored(member)
 
 
 def _scalar(name: str, parts: list[Any]) -> Any:

@@ -18,6 +18,7 @@ T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 
 VERSIONS = {"policy": 4, "experience": 3}  # The newest of each kind.
+_WITH_CLASSES = {"policy": 4, "experience": 3}  # The first that hold dataclasses and any enum.
 MAX_BYTES = 128 * 2**20
 EXACT_INTEGERS = 2**53  # Any tool that reads JSON keeps the integers below this.
 _LOADERS = {"policy": "learners.Policy.load", "experience": "learners.Experience.load"}
@@ -33,6 +34,8 @@ def write_document(
     path: FilePath, kind: str, content: Callable[[], dict[str, Any]], version: int = 1
 ) -> None:
     text = _canonical(content())
+    if '{"class":' in text:  # Within a string, the quotes would be escaped.
+        version = max(version, _WITH_CLASSES[kind])
     head = f'"format":"type2","kind":"{kind}","version":{version},"sha256":"{_digest(text)}"'
     write_atomically(path, f'{{{head},\n"content":{text}}}\n'.encode("ascii"))
 

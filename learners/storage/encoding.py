@@ -1,20 +1,33 @@
 """The user's values as JSON. ``decoding`` is the inverse, and docs/files.md has the table."""
 
+import dataclasses
 import json
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from gmpy2 import mpq, mpz
 
+from learners.environments.index import equal
 from learners.storage.document import EXACT_INTEGERS
-from learners.storage.stand_ins import Member
+from learners.storage.stand_ins import (
+    HASHED,
+    IGNORED,
+    DataFields,
+    EnumMember,
+    Member,
+    class_name,
+    saved_fields,
+)
 from type2 import InvalidInput
 from type2.errors import brief
+
+Twin = TypeVar("Twin")
 
 MAX_DEPTH = 100
 MAX_DIGITS = 100_000
@@ -48,7 +61,8 @@ def encode(value: Any, role: str, *, nan: bool = False) -> Any:
         part = "it" if error.part is value else f"its part {brief(error.part)}"
         raise InvalidInput(
             f"Cannot save the {role} {brief(value)}: {part} {error.why}. Nothing was written. "
-            "Use numbers, strings, bytes, None, and tuples or frozensets of them."
+            "Use numbers, strings, bytes, None, enums, and tuples, frozensets or dataclasses of "
+            "them."
         ) from None
 
 
@@ -113,7 +127,36 @@ class _Encoder:
             for base, plain in (int, int.__int__), (str, str.__str__):
                 if isinstance(value, base) and kind.__eq__ is base.__eq__:
                     return ["enum", value.name, self.encode(plain(value), depth)]
+            if isinstance(value, Enum):
+                return self._member(_member_for(value), depth)
+        if self._stand_ins and isinstance(value, EnumMember):
+            return self._member(value, depth)
+        if self._stand_ins and isinstance(value, DataFields):
+            return self._instance(value, depth)
+        if self._stand_ins and dataclasses.is_dataclass(value) and not isinstance(value, type):
+            twin = DataFields(class_name(kind), saved_fields(value))
+            return self._instance(_require_twin(value, twin), depth)
         raise Unstorable(value, f"is of type {kind.__name__}, which a file cannot hold")
+
+    def _member(self, member: EnumMember, depth: int) -> dict[str, Any]:
+        data = {"class": member.class_name_, "member": member.name}
+        if member.by_value_:
+            return data | {"equals": self._parts(member, [member.value], 1, depth)[0]}
+        with suppress(AttributeError, Unstorable):  # The name says which it is.
+            data["value"] = self._parts(member, [member.value], 1, depth)[0]
+        return data
+
+    def _instance(self, instance: DataFields, depth: int) -> dict[str, Any]:
+        fields = []
+        for name, value, role in instance.fields_:
+            try:
+                written = self._parts(instance, [value], 1, depth)
+            except Unstorable:
+                if role != IGNORED:
+                    raise
+            else:
+                fields.append([name, *written] if role == HASHED else [name, *written, role])
+        return {"class": instance.class_name_, "fields": fields}
 
     def _parts(self, whole: Any, parts: Iterable[Any], size: int, depth: int) -> list[Any]:
         if depth >= MAX_DEPTH:
@@ -135,6 +178,28 @@ class _Encoder:
         self._room -= size
         if self._room < 0:
             raise Unstorable(value, "is too large")
+
+
+def _member_for(member: Enum) -> EnumMember:
+    by_value = equal(member, member.value)
+    twin = EnumMember(class_name(type(member)), member.name, [member.value], by_value)
+    return _require_twin(member, twin)
+
+
+def _require_twin(value: Any, twin: Twin) -> Twin:
+    """``twin``, if a dict would take either for the other."""
+    with suppress(Exception):  # The user's own equality may not expect another class.
+        if value == twin and _hash_of(value) in (None, _hash_of(twin)):
+            return twin
+    raise Unstorable(value, "does not compare and hash by its fields alone, as with frozen=True")
+
+
+def _hash_of(value: Any) -> int | None:
+    """An action need not have one."""
+    try:
+        return hash(value)
+    except TypeError:
+        return None
 
 
 def fits(number: Decimal) -> bool:

@@ -31,6 +31,10 @@ class RewardSteps:
         self._moves: dict[tuple[int, int, Hashable, Hashable], FloatEdge] = {}
         self._tails: dict[Hashable, list[Any]] = {}
 
+    def choices_at(self, memory: int) -> int:
+        """The first so many are distinct. Any other takes no jump."""
+        return len(self._chains[memory])
+
     def gamma(self, asked: Any) -> float:
         """``asked`` if no discount exceeds it; by default the largest discount."""
         edges = (edge for row in self._automaton.edges for edge in row)

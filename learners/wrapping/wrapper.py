@@ -6,13 +6,16 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
+from numpy.typing import NDArray
 
 from learners.environments.environment import Label
 from learners.environments.index import Transition, freeze
 from learners.environments.letters import tail_letter
 from learners.environments.simulator import Simulator
 from learners.results.policy import Policy
+from learners.wrapping.masks import MASK, flattened, joint_mask, masks_its_actions, with_wider_mask
 from learners.wrapping.moves import GOES_ON, RewardSteps
 from learners.wrapping.spaces import thaw, with_jumps, with_memory
 from type2 import InvalidInput, Machine
@@ -31,7 +34,8 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
     chance ``1 - d / gamma``: step k is then reached with chance ``d_0 ... d_(k-1) / gamma**k``.
     With ``random_ends=False`` it does not, and the agent must discount by ``info["discount"]``.
 
-    If ``f`` has jumps, an action also chooses among them.
+    If ``f`` has jumps, an action also chooses among them, and ``info["action_mask"]`` says which
+    actions are open.
 
     Args:
         env: A Gymnasium environment.
@@ -87,16 +91,24 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
         if not isinstance(env, gymnasium.Env):
             raise InvalidInput(f"{brief(env)} cannot be wrapped. Derive it from gymnasium.Env.")
         gymnasium.Wrapper.__init__(self, env)
+        budget = Budget(timeout, max_size)
         self.automaton = require_machine(f).automaton(epsilon, timeout=timeout, max_size=max_size)
-        self._moves = RewardSteps(self.automaton, Budget(timeout, max_size))
+        self._moves = RewardSteps(self.automaton, budget)
         self.gamma = self._moves.gamma(gamma)
-        self.observation_space, self._join = with_memory(env.observation_space, len(self.automaton))
+        observations = env.observation_space
+        self._widens_mask = self._moves.choices > 1 and masks_its_actions(
+            observations, env.action_space
+        )
+        if self._widens_mask:
+            observations = with_wider_mask(observations, self._moves.choices)
+        self.observation_space, self._join = with_memory(observations, len(self.automaton))
         self.action_space, self._split = with_jumps(env.action_space, self._moves.choices)
         self._random_ends = bool(random_ends)
         self._coin = np.random.default_rng()
         self._state: Any = None
         self._memory: int | None = None
         self._ended = False
+        self._own_mask: Any = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -124,7 +136,7 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
         self._state = self._keep(observation)
         self._memory = self.automaton.start
         self._ended = False
-        return self._join(observation, self._memory), info
+        return self._shown(observation, self._memory), self._with_mask(observation, info)
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Take a step in the environment, and read its letter.
@@ -166,8 +178,39 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
             self._ended = not discount or (
                 self._random_ends and self._coin.random() >= discount / self.gamma
             )
-        info = {**info, "discount": discount}
-        return self._join(observation, self._memory), reward, self._ended, bool(truncated), info
+        info = self._with_mask(observation, {**info, "discount": discount})
+        return self._shown(observation, self._memory), reward, self._ended, bool(truncated), info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Say which actions are open now, as MaskablePPO of sb3-contrib asks.
+
+        Returns:
+            A flag for each point of a Discrete ``action_space``, or of each part of a
+            MultiDiscrete one. It joins the jumps to the environment's own mask, if there is one.
+
+        Raises:
+            InvalidInput: No episode has begun, or the actions are of another kind.
+
+        Example:
+            >>> grid = learners.GridWorld("Ag")
+            >>> f = objectives.discounted_ltl("F g", gamma=0.9)
+            >>> env = learners.ObjectiveWrapper(grid, f, grid.label, epsilon=0.01)
+            >>> _ = env.reset(seed=0)
+            >>> env.action_masks()
+            array([ True,  True,  True,  True])
+        """
+        if self._memory is None:
+            raise InvalidInput("No episode has begun. Call reset() before action_masks().")
+        if not isinstance(self.env.action_space, spaces.Discrete | spaces.MultiDiscrete):
+            raise InvalidInput(
+                f"The actions {brief(self.env.action_space)} have no flat mask. Use Discrete or "
+                "MultiDiscrete ones."
+            )
+        try:
+            ask = self.env.get_wrapper_attr("action_masks")
+        except AttributeError:
+            return flattened(self._mask(self._own_mask, self._memory)).astype(bool)
+        return flattened(self._mask(ask(), self._memory)).astype(bool)
 
     def policy(self, act: Callable[[Any], Any]) -> Policy:
         """Turn an agent that was trained in this wrapper into a policy for the plain environment.
@@ -198,7 +241,7 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
             )
 
         def decide(memory: int, state: Any) -> tuple[Any, int]:
-            return self._split(act(self._join(self._observation(state), memory)))
+            return self._split(act(self._shown(self._observation(state), memory)))
 
         def next_memory(memory: int, state: Any, letter: Any) -> int:
             choice = decide(memory, state)[1] if self.automaton.has_jumps else 0
@@ -210,6 +253,27 @@ class ObjectiveWrapper(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorA
             initial_memory=self.automaton.start,
             next_memory=next_memory,
         )
+
+    def _mask(self, own: Any, memory: int) -> Any:
+        moves = self._moves
+        return joint_mask(self.env.action_space, own, moves.choices, moves.choices_at(memory))
+
+    def _with_mask(self, observation: Any, info: dict[str, Any]) -> dict[str, Any]:
+        own = info.get(MASK)
+        if own is None and masks_its_actions(self.env.observation_space, self.env.action_space):
+            own = observation[MASK]
+        self._own_mask = own
+        if self._moves.choices == 1:
+            return info
+        assert self._memory is not None
+        mask = self._mask(own, self._memory)
+        return info if mask is None else {**info, MASK: mask}
+
+    def _shown(self, observation: Any, memory: int) -> Any:
+        if self._widens_mask:
+            own = np.asarray(observation[MASK])
+            observation = {**observation, MASK: self._mask(own, memory).astype(own.dtype)}
+        return self._join(observation, memory)
 
     def _observation(self, state: Any) -> Any:
         try:

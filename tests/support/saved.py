@@ -1,5 +1,6 @@
 """What the files in tests/fixtures/version* were made from. They are never made again."""
 
+import dataclasses
 import enum
 from collections import namedtuple
 from decimal import Decimal
@@ -95,4 +96,48 @@ def corridor(label=lambda t: t.info["paid"], slip=0.25, **options):
     return learners.Simulator(Corridor(slip), label, **options)
 
 
+class Room(enum.Enum):
+    HALL = 1
+    ATTIC = object()
+
+
+class Push(enum.Enum):
+    WAIT = (0, 0)
+    CLIMB = (0, 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class Spot:
+    room: Room
+    tired: bool = False
+
+    @property
+    def is_high(self):
+        return self.room is Room.ATTIC
+
+
+class House(learners.Environment):
+    """It misjudges any stand-in, or fails on it."""
+
+    state_count = 4
+
+    def __init__(self):
+        super().__init__(lambda step: step.next_state.room if step.state.is_high else Room.HALL)
+
+    def actions(self, state):
+        return [Push.WAIT] if state.room is Room.ATTIC else list(Push)
+
+    def reset(self, *, seed=None):
+        if seed is not None:
+            self.random = np.random.default_rng(seed)
+        self.at = Spot(Room.HALL)
+        return self.at, {}
+
+    def step(self, action):
+        room = Room.ATTIC if action is Push.CLIMB else self.at.room
+        self.at = dataclasses.replace(self.at, room=room, tired=bool(self.random.random() < 0.5))
+        return self.at, 0, False, False, {}
+
+
+HEIGHT = objectives.discounted_reward(gamma=0.5).on({Room.HALL: 0, Room.ATTIC: 1}, alphabet=Room)
 REWARD = objectives.discounted_reward(rewards=[0, 1], gamma=0.5)

@@ -50,8 +50,13 @@ class PrismSource(ModelSource):
     def constant(self, expression: str) -> Any:
         return self._model.constant(expression)
 
-    def step_rewards(self, structure: str | int | None) -> tuple[list[mpq], Ints]:
-        paid = self._model.rewards if structure is None else self._model.rewards_of(structure)
+    def own_rewards(self) -> tuple[list[mpq], Ints]:
+        return self._exact(self._model.rewards)
+
+    def named_rewards(self, structure: str | int) -> tuple[list[mpq], Ints]:
+        return self._exact(self._model.rewards_of(structure))
+
+    def _exact(self, paid: CodedColumn[Any]) -> tuple[list[mpq], Ints]:
         column = self._by_outcome(paid)
         return [mpq(reward or 0) for reward in column.values], column.positions.astype(np.int64)
 

@@ -17,12 +17,14 @@ from learners.product.explicit import (
     ExplicitProduct,
     accepting_outcomes,
     explicit_product,
+    node_values,
     stationary_policy,
 )
 from learners.product.models import KnownModel
 from learners.product.rewards import outcome_rewards, tail_notes
 from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS
 from learners.results.policy import Policy
+from learners.results.values import PolicyValues
 from type2 import InvalidInput
 from type2.budget import Budget
 from type2.criteria import (
@@ -49,6 +51,7 @@ class Solved(NamedTuple):
     method: str
     reason: str
     notes: tuple[str, ...] = ()
+    values: Callable[[], PolicyValues | None] = lambda: None  # As for the policy.
 
 
 def solve(
@@ -65,7 +68,10 @@ def solve(
         offset = ZERO
     if not minimizes:
         return found
-    return found._replace(bounds=[(_less(offset, b), _less(offset, a)) for a, b in found.bounds])
+    return found._replace(
+        bounds=[(_less(offset, b), _less(offset, a)) for a, b in found.bounds],
+        values=lambda: (values := found.values()) and values.transformed(-ONE, offset),
+    )
 
 
 def _less(offset: mpq, value: mpq | float) -> mpq | float:
@@ -182,7 +188,8 @@ def _stationary(
     model: KnownModel, table: BuchiTable, product: ExplicitProduct, found: Optimum
 ) -> Solved:
     policy = partial(stationary_policy, model, table, product, found.choice)
-    return Solved(found.bounds, policy, END_COMPONENTS, found.reason)
+    values = partial(node_values, model, table, product, found.by_node)
+    return Solved(found.bounds, policy, END_COMPONENTS, found.reason, values=values)
 
 
 def _finite(bounds: list[Range], horizon: FiniteHorizon, width: mpq) -> Solved:

@@ -57,7 +57,8 @@ def reduced_optimum(
     exits = np.zeros_like(allowed)
     exits[taken[taken < len(allowed)]] = True
     choice = graph.through(components.inside, exits)
-    return found._replace(choice=np.where(choice == NONE, staying.choice, choice))
+    by_node = None if found.by_node is None else found.by_node[:, class_of]
+    return found._replace(choice=np.where(choice == NONE, staying.choice, choice), by_node=by_node)
 
 
 def _classes(components: EndComponents) -> tuple[Ints, Ints]:

@@ -4,18 +4,19 @@ import math
 from typing import Any
 
 import numpy as np
-from gmpy2 import mpq
+from gmpy2 import RoundUp, mpq
 
-from learners.arrays import Ints, Mask
+from learners.arrays import Floats, Ints, Mask
 from learners.planning.undiscounted.gains import gains
 from learners.planning.undiscounted.quotient import Reduction, Staying, reduced_optimum
 from learners.planning.undiscounted.transient import DecisionProblem, Optimum, Range
 from learners.product.end_components import NONE, ChoiceGraph, EndComponents
 from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS, out_of_time
+from learners.results.values import outward
 from type2 import InvalidInput
 from type2.budget import Budget
 from type2.criteria import ACCEPTED
-from type2.rationals import ONE, ZERO
+from type2.rationals import ONE, ZERO, to_float
 
 _NEAREST = "Use objectives.average_reward, a discount or a horizon"
 _UNDEFINED_TOTAL = (
@@ -113,7 +114,9 @@ class Reductions:
         known = min(rewards), max(rewards)
         bounds = [_within((low, high + doubt), *known) for low, high in found.bounds]
         is_narrow = doubt <= self._width * 3 / 4
-        return Optimum(bounds, found.choice, found.reason if is_narrow else shortfall)
+        by_node = self._by_node(found.by_node, known)
+        by_node[1] = np.nextafter(by_node[1] + to_float(doubt, RoundUp), np.inf)
+        return Optimum(bounds, found.choice, found.reason if is_narrow else shortfall, by_node)
 
     def _growing(self, unfulfilled: float | None, gaining: Mask, losing: Mask) -> tuple[Mask, Ints]:
         """The nodes of the end components in which a policy earns infinity, and its choice."""
@@ -149,13 +152,26 @@ class Reductions:
         exact = {node: value for value, at in settled.items() for node in starts if at[node]}
         if exact.keys() >= set(starts):
             bounds = [(exact[node], exact[node]) for node in starts]
-            return Optimum(bounds, reduction.staying.choice, CERTIFIED)
-        found = reduced_optimum(self._problem, self._graph, reduction, self._width, self._budget)
+            found = Optimum(bounds, reduction.staying.choice, CERTIFIED)
+        else:
+            found = reduced_optimum(
+                self._problem, self._graph, reduction, self._width, self._budget
+            )
         bounds = [
             (exact[node], exact[node]) if node in exact else _within(own, *known)
             for node, own in zip(starts, found.bounds, strict=True)
         ]
-        return found._replace(bounds=bounds)
+        by_node = self._by_node(found.by_node, known)
+        for value, at in settled.items():
+            by_node[:, at] = float(value)
+        return found._replace(bounds=bounds, by_node=by_node)
+
+    def _by_node(self, found: Floats | None, known: Range) -> Floats:
+        """``known`` holds of any node and policy."""
+        low, high = outward(*known)
+        if found is None:
+            return np.repeat([[low], [high]], self._graph.size, axis=1)
+        return np.clip(found, low, high)
 
 
 def _among(components: EndComponents, nodes: Mask, pairs: Mask) -> EndComponents:

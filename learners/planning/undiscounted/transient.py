@@ -23,6 +23,7 @@ from learners.product.layered import arrays_of
 from learners.product.models import NO_OUTCOME
 from learners.product.product import ProductMDP, Transitions, require_magnitude
 from learners.results.certificate import CERTIFIED, out_of_time
+from learners.results.values import outward
 from learners.rounding import EXPECTATION_ROUNDING
 from type2 import BudgetExceeded
 from type2.automata.policy_iteration import policy_iteration
@@ -67,6 +68,7 @@ class Optimum(NamedTuple):
     bounds: list[Range]  # By outcome of the reset.
     choice: Ints  # By node: a pair, or NONE where any will do.
     reason: str
+    by_node: Floats | None = None  # The lower bounds at every node, and the upper.
 
 
 def transient_optimum(
@@ -134,7 +136,7 @@ class _FloatIteration:
             lows = self._values[0, self._starts]
             highs = above[0, self._starts]
             bounds = [(mpq(low), mpq(high)) for low, high in zip(lows, highs, strict=True)]
-            yield Optimum(bounds, self._choice(), "")
+            yield Optimum(bounds, self._choice(), "", np.vstack([self._values, above]))
             gap = (highs - lows).max()
             aim = width * min(1, np.abs(highs + lows).max() / 2)
             if gap <= aim or bonus <= 4 * self._least_bonus():
@@ -214,7 +216,9 @@ def exact_optimum(
         starts = problem.starts.tolist()
         for below, above, positions in enclosures(options, width, starts):
             taken = [own[k] if own else NONE for own, k in zip(pairs, positions, strict=True)]
-            found.append(Optimum([(below[k], above[k]) for k in starts], np.array(taken), ""))
+            bounds = [(below[k], above[k]) for k in starts]
+            by_node = np.transpose(list(map(outward, below, above)))
+            found.append(Optimum(bounds, np.array(taken), "", by_node))
 
     with suppress(BudgetExceeded):
         budget.enforce(iterate)
