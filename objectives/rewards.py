@@ -23,7 +23,11 @@ class _WeightedSum(Recurrence):
 
 
 def discounted_reward(
-    *, rewards: Iterable[Any] = _UNLISTED, gamma: Any, between: Any = None
+    *,
+    rewards: Iterable[Any] = _UNLISTED,
+    gamma: Any,
+    between: Any = None,
+    levels: int | None = None,
 ) -> Machine:
     """The sum of ``gamma**k * w[k]`` from k = 0. The letter 0 is always admitted.
 
@@ -32,6 +36,8 @@ def discounted_reward(
         gamma: The discount, in [0, 1).
         between: ``(low, high)``, in place of ``rewards``: any number in this range may occur. Such
             an objective can be added, scaled and shifted, but takes no other operation.
+        levels: To how many levels ``learn`` rounds such rewards; by default 41. It changes the
+            number of steps, and never the value.
 
     Returns:
         An objective whose letters are the rewards.
@@ -52,11 +58,15 @@ def discounted_reward(
     def discounted_reward(state: None, reward: Any) -> Any:
         return reward, gamma, state
 
-    return _WeightedSum(discounted_reward, _letters(rewards, between), start=None)
+    return _WeightedSum(discounted_reward, _letters(rewards, between, levels), start=None)
 
 
 def finite_horizon_reward(
-    *, rewards: Iterable[Any] = _UNLISTED, horizon: int, between: Any = None
+    *,
+    rewards: Iterable[Any] = _UNLISTED,
+    horizon: int,
+    between: Any = None,
+    levels: int | None = None,
 ) -> Machine:
     """The sum of the first ``horizon`` letters. The letter 0 is always admitted.
 
@@ -64,6 +74,7 @@ def finite_horizon_reward(
         rewards: The rewards that may occur, which are the letters.
         horizon: How many letters are summed.
         between: ``(low, high)``, in place of ``rewards``, as for ``discounted_reward``.
+        levels: To how many levels ``learn`` rounds such rewards; by default 41.
 
     Returns:
         An objective whose letters are the rewards.
@@ -76,7 +87,7 @@ def finite_horizon_reward(
         >>> print(f(type2.Stream.lasso([5], [2])).digits(3))
         9.000
     """
-    letters = _letters(rewards, between)
+    letters = _letters(rewards, between, levels)
     steps = natural("horizon", horizon)
 
     def finite_horizon_reward(steps_left: int, reward: Any) -> Any:
@@ -209,12 +220,14 @@ def maximum_reward(
     return discounted_by(gamma, make)
 
 
-def _letters(rewards: Iterable[Any], between: Any) -> Iterable[Any]:
+def _letters(rewards: Iterable[Any], between: Any, levels: Any) -> Iterable[Any]:
+    if between is None and levels is not None:
+        raise InvalidInput("levels= does nothing without between=. Give that too, or neither.")
     if between is None:
         return _with_zero(rewards)
     if rewards is not _UNLISTED:
         raise InvalidInput("rewards= and between= both say which rewards occur. Give one of them.")
-    return levels_between(between)
+    return levels_between(between, levels)
 
 
 def _with_zero(rewards: Iterable[Any]) -> list[Any]:

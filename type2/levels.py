@@ -7,40 +7,40 @@ from gmpy2 import mpq
 
 from type2.alphabets import Alphabet, Neighbours
 from type2.errors import InvalidInput, brief, plain
-from type2.rationals import ZERO, Q, decimal_text, is_number, named
+from type2.rationals import ZERO, Q, decimal_text, is_number, named, natural
 
-# Rounding adds a variance of at most (range / GAPS)**2 / 4, and each level that occurs is one more
-# outcome to learn. Any number would be valid.
-GAPS = 20
+# Fewer levels add more variance, and more add outcomes to learn. Any number would be valid.
+USUAL_LEVELS = 41
+_MOST_LEVELS = 4096
 _SHOWN_DIGITS = 17
 
 
 class Levels(Alphabet):
-    """Evenly spaced levels from ``low`` to ``high``, and 0, for objectives linear in each letter.
+    """``count`` evenly spaced levels from ``low`` to ``high``, and 0, for a linear objective.
 
     Any number in the range can be read, as a mixture of its ``neighbours``. Only a level has an
     ``index``, so code that knows nothing of mixtures refuses the rest.
     """
 
-    def __init__(self, low: mpq, high: mpq, gaps: int = GAPS) -> None:
+    def __init__(self, low: mpq, high: mpq, count: int) -> None:
         self.low = low
         self.high = high
-        self.gaps = gaps
-        self._spacing = (high - low) / gaps
-        super().__init__([*(low + k * self._spacing for k in range(gaps + 1)), ZERO])
+        self.count = count
+        self.spacing = (high - low) / (count - 1)
+        super().__init__([*(low + k * self.spacing for k in range(count)), ZERO])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Levels) and (self.letters, self.gaps) == (
-            other.letters,
-            other.gaps,
-        )
+        if not isinstance(other, Levels):
+            return False
+        return (self.low, self.high, self.count) == (other.low, other.high, other.count)
 
     def __hash__(self) -> int:
         return hash(self.letters)
 
     def __repr__(self) -> str:
         low, high = (decimal_text(end, digits=_SHOWN_DIGITS) for end in (self.low, self.high))
-        return f"between=({low}, {high})"
+        count = "" if self.count == USUAL_LEVELS else f", levels={self.count}"
+        return f"between=({low}, {high}){count}"
 
     def canonical(self, letter: Any) -> mpq:
         """The number itself, exactly."""
@@ -69,9 +69,9 @@ class Levels(Alphabet):
         reward = self.canonical(letter)
         if not reward:
             return Neighbours(self.neutral, self.neutral, ZERO)
-        whole, rest = divmod(reward - self.low, self._spacing)
+        whole, rest = divmod(reward - self.low, self.spacing)
         below = int(whole)
-        return Neighbours(below, below + 1 if rest else below, rest / self._spacing)
+        return Neighbours(below, below + 1 if rest else below, rest / self.spacing)
 
     def index(self, letter: Any) -> int:
         below, _, share = self.neighbours(letter)
@@ -91,7 +91,7 @@ class Levels(Alphabet):
         )
 
 
-def levels_between(between: Any) -> Levels:
+def levels_between(between: Any, levels: Any) -> Levels:
     is_listed = isinstance(between, Sequence) and not isinstance(between, str | bytes)
     if not (is_listed or getattr(between, "ndim", 0) == 1) or len(between) != 2:
         raise InvalidInput(
@@ -101,7 +101,10 @@ def levels_between(between: Any) -> Levels:
     low, high = (named("between", end) for end in between)
     if not low < high:
         raise InvalidInput(f"between is {brief(between)}. Give a lesser number, then a greater.")
-    return Levels(low, high)
+    count = natural("levels", USUAL_LEVELS if levels is None else levels, least=2)
+    if count > _MOST_LEVELS:
+        raise InvalidInput(f"levels is {count:,}. Give at most {_MOST_LEVELS:,}.")
+    return Levels(low, high, count)
 
 
 def levels_of(alphabet: Alphabet) -> Levels | None:

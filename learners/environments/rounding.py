@@ -102,7 +102,7 @@ class RandomRounding:
         counts[levels.neutral] = len(rewards) - len(paid)
         for end in (paid.min(), paid.max()) if len(paid) else ():
             levels.canonical(end)
-        spacing = (levels.high - levels.low) / levels.gaps
+        spacing = levels.spacing
         coarse = self._random.integers(_TICKETS, size=len(paid))  # The first digits of u.
         precision = np.finfo(paid.dtype)
         size = max(-levels.low, levels.high, mpq(float(precision.tiny)))

@@ -86,6 +86,7 @@ _OPTIONS = {
     "pair": _option("INTEGER", "sadigh's Rabin pair."),
     "rewards": _option("LIST", "The rewards that can occur. [default: 0,1]"),
     "between": _option("LOW,HIGH", "In place of --rewards: any number in this range can occur."),
+    "levels": _option("INTEGER", "To how many levels --between rounds. [default: 41]"),
     "horizon": _option("INTEGER", "The number of letters that count."),
     "until": _option("CONDITION", "Where total_reward or steps stops counting."),
     "reward": _option("NAME", "The PRISM reward structure of total_reward or average_reward."),

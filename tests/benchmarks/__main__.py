@@ -7,6 +7,7 @@ LEARNING = [
     "learning",
     "knowledge",
     "uniform",
+    "real_rewards",
     "logs",
     "probability",
     "speed",

@@ -314,10 +314,10 @@ def test_real_rewards_are_kept_as_numbers_and_rounded_for_the_objective(kind):
 
 @pytest.mark.parametrize(("low", "size"), [(-1, 40_000), (2**44, 2000)])  # Floats decide, or not.
 def test_rounding_many_floats_at_once_has_no_bias(low, size):
-    levels = Levels(Q(low), Q(low + 10))
+    levels = Levels(Q(low), Q(low + 10), 21)
     rewards = np.repeat([low + 0.125, low + 10, 0], size)
     counts = RandomRounding(levels, 0).of_floats(rewards)
-    assert counts[0] + counts[1] == counts[levels.gaps] == counts[levels.neutral] == size
+    assert counts[0] + counts[1] == counts[levels.count - 1] == counts[levels.neutral] == size
     assert abs(counts[1] - size / 4) < 2 * math.sqrt(size)
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,8 +21,10 @@ from tests.support.real_rewards import NoisyRing, best_value, noisy_ring, random
 from type2 import InvalidInput, Q, Stream
 from type2.cli import application
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 RANGE = (-1, 2)
 HALVING = [Fraction(1, 2**k) for k in range(70)]
+COARSE = discounted_reward(between=RANGE, levels=21, gamma=0.5)  # They are 0.15 apart.
 CUT = Fraction(1, 2**60)  # More than the oracle leaves out.
 
 
@@ -104,7 +107,7 @@ def test_an_irrational_scale_is_linear_too():
 
 @pytest.mark.parametrize("reward", [0.013, -0.999, Fraction(1, 3), 1.9999, 0.5, 0])
 def test_random_rounding_has_no_bias(reward):
-    rounding = RandomRounding(discounted_reward(between=RANGE, gamma=0.5).alphabet, seed=0)
+    rounding = RandomRounding(COARSE.alphabet, seed=0)
     counts = Counter(rounding(reward) for _ in range(10_000))
     assert len(counts) <= 2
     assert all(abs(level - Q(reward)) < 0.15 for level in counts)
@@ -121,8 +124,7 @@ def test_random_rounding_has_no_bias(reward):
 def test_a_sure_reward_between_levels_is_learnt(stated, as_black_box):
     """Its nearest level is 0.05, which alone would pass for the one outcome."""
     env = paying(0.09).as_black_box() if as_black_box else paying(0.09)
-    f = discounted_reward(between=RANGE, gamma=0.5)
-    result = learners.learn(f, env, epsilon=0.03, delta=1e-4, seed=0, **stated)
+    result = learners.learn(COARSE, env, epsilon=0.03, delta=1e-4, seed=0, **stated)
     assert holds(result, Fraction(18, 100))
     assert all(f"did not use {name}=" in " ".join(result.notes) for name in stated)
 
@@ -158,7 +160,7 @@ def test_noise_is_learnt_repeatably_in_a_small_index_and_saved(tmp_path):
     result.experience.save(tmp_path / "experience.json")
     result.policy.save(tmp_path / "policy.json")
     saved = json.loads((tmp_path / "experience.json").read_text())
-    assert len(saved["content"]["outcomes"]) <= 1 + 12 * 13 < result.samples / 2
+    assert len(saved["content"]["outcomes"]) <= 1 + 12 * 23 < result.samples / 2
 
     policy = learners.Policy.load(tmp_path / "policy.json")
     assert policy.next_memory(0, 0, np.float32(0.123)) == result.policy.next_memory(0, 0, 0.77)
@@ -197,14 +199,14 @@ def test_exact_experience_can_be_rounded_and_not_the_reverse(as_black_box, tmp_p
     rounded = learners.Experience.load(tmp_path / "experience.json")
     assert learners.learn(f, env, epsilon=0.6, experience=rounded).samples == 0
     on_its_levels = objectives.maximum_reward(rewards=f.alphabet.letters, gamma=0.5)
-    for other in listed, on_its_levels, discounted_reward(between=(-1, 5), gamma=0.5):
+    for other in listed, on_its_levels, COARSE, discounted_reward(between=(-1, 5), gamma=0.5):
         with pytest.raises(InvalidInput, match=r"rounded at random for between=\(-1, 2\)"):
             learners.learn(other, env, epsilon=0.4, experience=rounded)
 
 
 def test_counts_are_rounded_with_no_bias():
     index = paying(0.09).index
-    rounding = RandomRounding(discounted_reward(between=RANGE, gamma=0.5).alphabet, seed=0)
+    rounding = RandomRounding(COARSE.alphabet, seed=0)
     rounded, (starts, *counts) = rounding.of_counts(index, [7, 10**12])
     assert (starts, sum(counts)) == (7, 10**12)
     _, below, above = (outcome.letter for outcome in rounded.outcomes)
@@ -254,7 +256,7 @@ def test_what_is_not_linear_is_refused(operation):
 def test_sums_need_one_range_and_orlc_none():
     f = discounted_reward(between=RANGE, gamma=0.5)
     on_its_levels = objectives.maximum_reward(rewards=f.alphabet.letters, gamma=0.5)
-    for g in on_its_levels, discounted_reward(between=(0, 1), gamma=0.5):
+    for g in on_its_levels, COARSE, discounted_reward(between=(0, 1), gamma=0.5):
         for one, other in (f, g), (g, f):
             with pytest.raises(InvalidInput, match="the same between="):
                 one + other
@@ -295,6 +297,23 @@ def test_a_bad_reward_is_named(reward, message):
 def test_a_bad_range_is_named(between):
     with pytest.raises(InvalidInput, match="between"):
         finite_horizon_reward(between=between, horizon=2)
+
+
+@pytest.mark.parametrize(
+    "options", [{"levels": 5}, *({"between": RANGE, "levels": n} for n in (1, 2.5, 10**9))], ids=str
+)
+def test_a_bad_number_of_levels_is_named(options):
+    with pytest.raises(InvalidInput, match="levels"):
+        discounted_reward(gamma=0.5, **options)
+
+
+def test_files_of_the_first_version_with_a_range_still_open():
+    f = finite_horizon_reward(between=(0, 1), levels=3, horizon=2)
+    policy = learners.Policy.load(FIXTURES / "version4" / "range.policy.json")
+    assert holds(learners.evaluate(policy, f, paying(0.123), epsilon=1e-9), Fraction(246, 1000))
+    experience = learners.Experience.load(FIXTURES / "version3" / "range.experience.json")
+    result = learners.learn(f, paying(0.123), epsilon=0.01, max_samples=10, experience=experience)
+    assert result.experience.samples == 110
 
 
 def test_a_range_excludes_a_list_and_need_not_hold_zero():

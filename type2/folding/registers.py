@@ -26,6 +26,7 @@ from type2.folding.run.lazy import View
 from type2.folding.run.settings import own_settings
 from type2.folding.run.stand_ins import LetterFunction
 from type2.folding.signals import Refuted, Signal, Speculation, Unfoldable
+from type2.folding.trace.arrays import are_vectors
 from type2.folding.trace.controls import Answers, PausedControls, whole_stream_controls
 from type2.folding.trace.joins import JoinedRuns
 from type2.folding.trace.numbers import PYTHON_KINDS, SMALL_INTEGERS
@@ -120,7 +121,8 @@ class _WholeStream:
 
     def _traced(self, paths: Callable[[Trace, Copy], Answers], refuted: set[Speculation]) -> Traced:
         letters = tuple(self.alphabet.letters)
-        if len(letters) > _MOST_LETTERS or not set(map(type, letters)) <= _PLAIN_LETTERS:
+        are_plain = set(map(type, letters)) <= _PLAIN_LETTERS or are_vectors(letters)
+        if len(letters) > _MOST_LETTERS or not are_plain:
             raise _Branches
         trace = Trace(letters)
         interpreter = Interpreter(self.monitor, refuted)

@@ -410,10 +410,20 @@ def _example(item: Any) -> Any:
     return kind_of(item)(1) if isinstance(item, Symbolic) else item
 
 
+def are_vectors(letters: tuple[Any, ...]) -> bool:
+    """Whether NumPy makes a row of numbers of each, and all of one length."""
+    if any(type(letter) is not tuple for letter in letters):
+        return False
+    kinds = {type(entry) for letter in letters for entry in letter}
+    return len(set(map(len, letters))) == 1 and kinds <= {int, float}
+
+
 def _flattened(given: Any) -> tuple[list[Any], Any]:
     """The items in order, and their positions in the shape that NumPy would give them."""
     if type(given) is Prefix:
         given = given.concrete()
+    if type(given) is LetterFunction and are_vectors(given.values):
+        given = [LetterFunction(given.cell, entry) for entry in zip(*given.values, strict=True)]
     if type(given) is SymbolicArray:
         items = items_of(given)
         shape = given.positions.shape

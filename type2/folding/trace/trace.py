@@ -104,6 +104,8 @@ class Trace:
         if function is bool:
             return self._test(*operands)
         if function is operator.matmul:
+            if not any(map(is_array, operands)):  # NumPy would take two tuples, and @ does not.
+                require_all_concrete(list(operands))
             return self.arrays.dot(*operands)
         if any(type(x) is Selection for x in operands):
             return self.selections.each(function, *operands)
@@ -115,6 +117,8 @@ class Trace:
         """NotImplemented, unless it is a function that is followed, given something traced."""
         if function is operator.getitem and isinstance(arguments[-1], Symbolic):
             return self.looked_up(*arguments)
+        if function is operator.getitem and tuple(map(type, arguments)) == (LetterFunction, int):
+            return self._scalar(function, *arguments)  # An entry of a vector.
         if function is count_or_default or function is total_count:
             return function(*arguments, **keywords)
         if function is Prefix.count and self.numbers.whole_stream and len(arguments) == 2:
