@@ -38,6 +38,7 @@ CASES = [
     ("letters", inputs.letters, 50),
     ("map_cells", inputs.map_cells, 100),
     ("product_states", inputs.product_states, 500),
+    ("listed_outcomes", inputs.listed_outcomes, 500),
 ]
 
 

@@ -26,6 +26,7 @@ class Limits:
         letters: Letters of an alphabet.
         map_cells: Cells of a map.
         product_states: States of the environment times states of the automaton.
+        listed_outcomes: Outcomes that an environment's ``structure`` lists, over all its pairs.
 
     Example:
         >>> type2.limits.letters
@@ -41,6 +42,7 @@ class Limits:
     letters: int = 2**16
     map_cells: int = 250_000
     product_states: int = 20_000_000
+    listed_outcomes: int = 3_000_000
 
     def __setattr__(self, name: str, value: Any) -> None:
         names = [field.name for field in fields(self)]

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 import gymnasium
 import typer
 
-from learners.environments.environment import Environment
+from learners.environments.environment import Environment, Structure
 from learners.environments.grid import GridWorld
 from learners.environments.mdp import MDP
 from learners.environments.prism.model import SUFFIXES
@@ -47,6 +47,10 @@ Slip = Annotated[
 Start = Annotated[
     str | None,
     typer.Option(metavar="CONDITION", help="Picks among a PRISM model's initial states."),
+]
+UsesStructure = Annotated[
+    bool,
+    typer.Option("--structure", help="State what each move can lead to, and that all slip alike."),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -129,6 +133,19 @@ def _read_log(path: str, label_name: str | None, settings: list[str]) -> Log:
         )
     label = attrgetter("reward") if label_name is None else load_python(label_name)
     return Log.from_csv(path, label, **options)
+
+
+def structure_of(world: Any, name: str) -> Structure:
+    """That of a map, or of an environment of the user's that has one."""
+    structure = getattr(world, "structure", None)
+    if structure is None:
+        structure = getattr(getattr(world, "unwrapped", None), "structure", None)
+    if not callable(structure):
+        raise InvalidInput(
+            f"--structure applies to maps, and {name} has no structure. Leave it out, or give "
+            "file.py:name of a learners.Simulator(env, label, structure=function)."
+        )
+    return structure
 
 
 def _make(name: str, settings: list[str]) -> Any:

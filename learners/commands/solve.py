@@ -128,6 +128,7 @@ def learn(
     minimize: problems.Minimize = False,
     chosen: problems.Chosen = None,
     start: environments.Start = None,
+    structure: environments.UsesStructure = False,
 ) -> None:
     """Learn a policy from an environment as a black box, with bounds on its value."""
     picture = PictureFile(plot)
@@ -136,6 +137,8 @@ def learn(
     f = problem.only_objective("learn")
     world = problem.world
     env = world if isinstance(world, Environment) else learners.Simulator(world, problem.label)
+    if structure:
+        env.structure = environments.structure_of(world, environment)
     can_resume = "checkpoint" in method_named(method).supports and env.logged is None
     with folder.claimed(out, resume) as out:
         with explained_in_flags(out, is_checkpointed=can_resume):

@@ -1,6 +1,6 @@
 """Trying the assumptions of the bounds on a few thousand random steps."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from more_itertools import split_at
 
+from learners.arrays import Ints
 from learners.environments.ages import NEW_EPISODE, AgeTest, not_markov
 from learners.environments.environment import Environment, require_environment
 from learners.environments.index import RESET, StateIndex
-from learners.environments.letters import require_letters, unseen_names
+from learners.environments.kinds import compare_pairs
+from learners.environments.letters import listed_neighbours, require_letters, unseen_names
+from learners.environments.listing import Listing
 from learners.environments.logged import LoggedSteps
 from learners.environments.recorder import Recorder, never_repeating
 from learners.environments.replay import exclusive_use
-from learners.environments.rounding import RandomRounding
+from learners.environments.rounding import RandomRounding, unrounded
 from learners.statistics.independence import Contingency, dependent_group
 from type2 import InvalidInput, Machine
 from type2.alphabets import Alphabet
@@ -64,8 +67,8 @@ def check_env(
         A report with ``steps``, ``states`` and ``notes``. It is no proof of the assumptions.
 
     Raises:
-        AssumptionViolated: The state is not Markov, the states are too many, or random numbers
-            are replayed.
+        AssumptionViolated: The state is not Markov, the states are too many, random numbers are
+            replayed, or the steps contradict the environment's ``structure``.
         InvalidInput: The label gives a letter that the objective lacks.
 
     Example:
@@ -81,6 +84,8 @@ def check_env(
     alphabet = None if objective is None else require_machine(objective).alphabet
     if env.logged is not None:
         return _check_log(env.logged, alphabet)
+    if alphabet is not None and env.structure is not None:
+        alphabet = unrounded(alphabet)
     index = StateIndex()
     with exclusive_use(env):
         draws = list(_random_walk(env, index, steps, seed, alphabet))
@@ -90,6 +95,7 @@ def check_env(
     if len(index.states) > 0.9 * len(draws) > 900:
         raise never_repeating(len(index.states), len(draws))
     _test_markov(draws, index)
+    listed = _test_structure(env, index, np.bincount([draw.outcome for draw in draws]))
 
     notes = []
     if [draw[:3] for draw in replayed] != [draw[:3] for draw in draws[: len(replayed)]]:
@@ -103,7 +109,7 @@ def check_env(
             "only if the limit leaves time to reach all that matters."
         )
     if alphabet is not None:
-        notes += _notes_on_letters(index, alphabet)
+        notes += _notes_on_letters(index, alphabet, listed)
     return EnvironmentReport(steps, len(index.states), tuple(notes))
 
 
@@ -122,10 +128,13 @@ def _check_log(logged: LoggedSteps, alphabet: Alphabet | None) -> EnvironmentRep
     return EnvironmentReport(steps, len(index.states), tuple(notes))
 
 
-def _notes_on_letters(index: StateIndex, alphabet: Alphabet) -> list[str]:
+def _notes_on_letters(
+    index: StateIndex, alphabet: Alphabet, listed: Sequence[Hashable] = ()
+) -> list[str]:
     letters = [outcome.letter for outcome in index.outcomes if outcome.pair != RESET]
     require_letters(letters, index, alphabet)
-    return unseen_names(alphabet, letters)
+    listed_neighbours(listed, alphabet)
+    return unseen_names(alphabet, [*letters, *listed])
 
 
 def _contexts(previous: int, age: int, taken: int, steps: int) -> dict[str, int]:
@@ -160,6 +169,16 @@ def _random_walk(
             pair = int(random.choice(index.pairs(state)))
             previous = outcome + 1
     recorder.ages.run()
+
+
+def _test_structure(env: Environment, index: StateIndex, counts: Ints) -> list[Hashable]:
+    """Gives the letters of all the steps that it lists, if there is one."""
+    if env.structure is None:
+        return []
+    listing = Listing(env, index.copy())
+    listing.update()
+    compare_pairs(listing, counts)
+    return listing.letters
 
 
 def _test_markov(draws: list[_Draw], index: StateIndex) -> None:

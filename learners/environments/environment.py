@@ -18,6 +18,7 @@ from type2.errors import brief, raised
 from type2.rationals import natural
 
 Label = Callable[[Transition], Any]
+Structure = Callable[[Any, Any], tuple[Any, Iterable[Sequence[Any]]]]
 StepAnswer = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 ASSUMED_STATES = 1_000_000
@@ -36,12 +37,16 @@ class Environment(ABC):
         after_end: The letter that repeats for ever after ``terminated``. By default it is the
             label of a step that stays in the last state, with no action and a reward of 0, or
             a vector of zeros.
+        structure: States what can happen. ``structure(state, action)`` returns ``(kind,
+            outcomes)``, with a list of ``(next_state, reward, terminated)``. Pairs of one kind draw
+            the same position in their lists with the same unknown chances, so ``learn`` pools
+            their steps. A subclass may write it as a method.
 
     Attributes:
         state_count: No more states than this can occur. A smaller number gives tighter bounds.
 
     Raises:
-        InvalidInput: The label is not a function.
+        InvalidInput: The label or the structure is not a function.
 
     Example:
         >>> import random, learners
@@ -60,12 +65,15 @@ class Environment(ABC):
     """
 
     state_count: int = ASSUMED_STATES
+    structure: Structure | None = None
     countable: bool = True  # Whether there is such a bound. Only rollouts can do without.
     observes_state: bool = False  # Whether a policy is shown observations just as they come.
     notes: tuple[str, ...] = ()  # What every result in this environment should say.
     objective_hint = "The objective comes first, and then the environment."
 
-    def __init__(self, label: Label, after_end: Any = None) -> None:
+    def __init__(
+        self, label: Label, after_end: Any = None, *, structure: Structure | None = None
+    ) -> None:
         if not callable(label):
             raise InvalidInput(
                 f"The label {brief(label)} is not a function. Give one from a step to its letter, "
@@ -73,6 +81,8 @@ class Environment(ABC):
             )
         self.label = label
         self.after_end = after_end
+        if structure is not None:
+            self.structure = _checked_structure(structure)
 
     @abstractmethod
     def reset(self, *, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
@@ -284,8 +294,20 @@ def _require_members(env: Environment) -> None:
                 f"{name}.{method} is {brief(getattr(env, method))}, but an Environment needs that "
                 "name for a method. Keep the value under another name."
             )
+    if env.structure is not None:
+        _checked_structure(env.structure)
     if env.countable and natural(f"{name}.state_count", env.state_count, least=1) > MAX_STATES:
         raise InvalidInput(f"{name}.state_count is above 2**64. Give a bound on those that occur.")
+
+
+def _checked_structure(structure: Any) -> Structure:
+    if not callable(structure):
+        raise InvalidInput(
+            f"The structure {brief(structure)} is not a function. Give one from a state and an "
+            "action to (kind, outcomes), such as grid.structure; or keep this value under another "
+            "name."
+        )
+    return structure
 
 
 def offered_actions(env: Environment, state: Any) -> Sequence[Any]:

@@ -276,6 +276,36 @@ class GridWorld(gymnasium.Env[Any, Any]):
             ) from None
         return self.map.names[cell]
 
+    def structure(self, state: int, action: int) -> tuple[str, list[tuple[int, float, bool]]]:
+        """What a move can lead to, for ``Simulator(grid, grid.label, structure=grid.structure)``.
+
+        It does not tell the slip, but only that all moves share it.
+
+        Args:
+            state: An observation of this world.
+            action: 0 up, 1 right, 2 down or 3 left.
+
+        Returns:
+            The kind ``"move"``, and the (next state, reward, terminated) of going straight on, to
+            the right and to the left.
+
+        Raises:
+            InvalidInput: The state or the action is not one of this world.
+
+        Example:
+            >>> from learners import GridWorld
+            >>> GridWorld("A.g", slip=0.2).structure(0, 1)
+            ('move', [(1, 0.0, False), (0, 0.0, False), (0, 0.0, False)])
+        """
+        if state not in range(len(self.cells)) or action not in range(len(_MOVES)):
+            raise InvalidInput(
+                f"Action {brief(action)} in state {brief(state)} is no move in this grid. Give the "
+                "number of a cell and of an action; after state=, give a structure of your own."
+            )
+        targets = [self._moves[state][(action + turn) % len(_MOVES)] for turn in (0, 1, -1)]
+        paid = {} if state in self._endings else self._endings
+        return "move", [(to, paid.get(to, 0.0), to in self._endings) for to in targets]
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[int, dict[str, Any]]:

@@ -86,6 +86,22 @@ class StateIndex:
         part.examples = self.examples[:outcomes]
         return part
 
+    def met_part(self) -> StateIndex:
+        """With only the states of its outcomes, numbered as they were met. Outcomes keep theirs."""
+        part = StateIndex()
+
+        def meet(state: int) -> int:
+            if state in self.tails:
+                return part.final_state(self.states[state], self.tails[state])
+            return part.live_state(self.states[state], lambda _: self.actions_of(state))
+
+        for (pair, following, letter), example in zip(self.outcomes, self.examples, strict=True):
+            if pair != RESET:
+                state = self.state_of(pair)
+                pair += part.first_pair[meet(state)] - self.first_pair[state]
+            part.outcome(Outcome(pair, meet(following), letter), example)
+        return part
+
     def pairs(self, state: int) -> range:
         return range(self.first_pair[state], self.first_pair[state + 1])
 
@@ -164,7 +180,8 @@ def _both_live_and_final(state: Hashable) -> AssumptionViolated:
         "a time limit: report it as `truncated` alone, or put that number in the state. If the "
         "observation is only a partial view, give a state= that returns all of it. Only if the "
         "action or chance ends it, give a Simulator state=lambda observation, terminated: "
-        "(observation, terminated), and give an MDP a separate final state."
+        "(observation, terminated), and give an MDP a separate final state. With structure=, "
+        "first check the `terminated` that it lists."
     )
 
 

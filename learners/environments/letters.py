@@ -8,7 +8,7 @@ from typing import Any
 
 from learners.environments.index import RESET, Outcome, StateIndex
 from type2 import InvalidInput
-from type2.alphabets import Alphabet
+from type2.alphabets import Alphabet, Neighbours
 from type2.errors import brief
 from type2.streams import spell, spell_letter
 
@@ -52,6 +52,17 @@ def letter_positions(index: StateIndex, alphabet: Alphabet) -> list[int]:
     """The position of each outcome's letter. A letter outside the alphabet is an error."""
     steps = iter(positions((o.letter for o in index.outcomes if o.pair != RESET), index, alphabet))
     return [len(alphabet) if outcome.pair == RESET else next(steps) for outcome in index.outcomes]
+
+
+def listed_neighbours(letters: Iterable[Hashable], alphabet: Alphabet) -> list[Neighbours]:
+    """Where in the alphabet each letter is, of the steps that a structure lists."""
+    try:
+        return list(map(alphabet.neighbours, letters))
+    except InvalidInput as error:
+        raise InvalidInput(
+            f"{error} It is the letter of a step that structure= lists, which counts even if it "
+            "never happens."
+        ) from None
 
 
 def unseen_names(

@@ -189,7 +189,8 @@ class Recorder:
     def _check_state_count(self) -> None:
         require_room(self._env, self._index)
         new = len(self._index.states) - self._states_before
-        if new > _STATES_BEFORE_SUSPICION and new > 0.9 * self._draws:
+        is_listed = self._env.structure is not None  # Then states are added with no draw.
+        if new > _STATES_BEFORE_SUSPICION and new > 0.9 * self._draws and not is_listed:
             raise never_repeating(new, self._draws)
 
 
@@ -202,7 +203,7 @@ def require_room(env: Environment, index: StateIndex) -> None:
         raise AssumptionViolated(
             f"The environment has shown more than {env.state_count:,} states, the number assumed. "
             "Correct its observation_space, or give a larger states=; in an Environment of your "
-            "own, raise state_count."
+            "own, raise state_count. Those that structure= lists count too."
         )
 
 

@@ -14,6 +14,7 @@ from learners.arrays import Ints
 from learners.environments.index import RESET, StateIndex, equal
 from learners.environments.model_source import ModelSource
 from type2 import InvalidInput
+from type2.alphabets import Alphabet, Neighbours
 from type2.levels import Levels
 from type2.rationals import ONE, ZERO
 
@@ -57,6 +58,31 @@ def split_outcomes(source: ModelSource, levels: Levels) -> ModelSource:
         split.probabilities += chances.values()
         split.first_outcome.append(len(split.letters))
     return split
+
+
+class Unrounded(Alphabet):
+    """A range of rewards, for a run that counts steps by their exact rewards.
+
+    A structure lists those, and its model is split between the ``neighbours``. So the ``index``
+    of a step's letter serves only to check the range.
+    """
+
+    def __init__(self, levels: Levels) -> None:
+        super().__init__(levels.letters)
+        self._levels = levels
+
+    def index(self, letter: Any) -> int:
+        return self.neighbours(letter).below
+
+    def canonical(self, letter: Any) -> mpq:
+        return self._levels.canonical(letter)
+
+    def neighbours(self, letter: Any) -> Neighbours:
+        return self._levels.neighbours(letter)
+
+
+def unrounded(alphabet: Alphabet) -> Alphabet:
+    return Unrounded(alphabet) if isinstance(alphabet, Levels) else alphabet
 
 
 class RandomRounding:

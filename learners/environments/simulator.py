@@ -10,7 +10,13 @@ from typing import Any
 from gymnasium import spaces
 
 from learners.environments.description import describe_all, settings_of
-from learners.environments.environment import ASSUMED_STATES, Environment, Label, StepAnswer
+from learners.environments.environment import (
+    ASSUMED_STATES,
+    Environment,
+    Label,
+    StepAnswer,
+    Structure,
+)
 from learners.environments.index import freeze
 from learners.environments.spaces import MAX_STATES, discrete_points, points, size
 from learners.environments.wrappers import require_single_env, wrapper_names
@@ -35,6 +41,10 @@ class Simulator(Environment):
         actions: A list of actions, or a function or mapping from a state to one. By default
             they are those of a discrete action space.
         after_end: The letter that repeats for ever after ``terminated``.
+        structure: States what can happen. ``structure(state, action)`` returns ``(kind,
+            outcomes)``, with a list of ``(next_state, reward, terminated)``. Pairs of one kind draw
+            the same position in their lists with the same unknown chances, so ``learn`` pools
+            their steps.
 
     Raises:
         InvalidInput: ``env`` is no single Gymnasium environment, or an option is malformed.
@@ -55,8 +65,9 @@ class Simulator(Environment):
         states: int | None = None,
         actions: Any = None,
         after_end: Any = None,
+        structure: Structure | None = None,
     ) -> None:
-        super().__init__(label, after_end)
+        super().__init__(label, after_end, structure=structure)
         require_single_env(env)
         if state is not None and not callable(state):
             raise InvalidInput(

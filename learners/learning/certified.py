@@ -2,6 +2,7 @@
 
 from learners.learning.events import (
     Events,
+    events_for_a_structure,
     events_for_every_automaton,
     events_for_every_objective,
     events_for_one_objective,
@@ -24,11 +25,13 @@ class Certified(Method):
     runs_on_demand = True
 
     def learn(self, run: Run) -> Policy:
+        has_structure = run.parts.known.structure
+        events = events_for_a_structure(run.delta) if has_structure else self._events(run)
         if isinstance(run.approximation, OnDemand):
-            return learn_in_stages(run, run.approximation, self._events(run))
+            return learn_in_stages(run, run.approximation, events)
         if isinstance(run.approximation, BuchiObjective):
-            return learn_probability(run, self._events(run))
-        learner = Learner(run, self._events(run))
+            return learn_probability(run, events)
+        learner = Learner(run, events)
         learner.run_rounds()
         return learner.final_policy()
 

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.arrays import Floats, Ints, Mask
+from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.index import RESET
+from learners.environments.listing import Listing
 from learners.learning.events import Events
 from learners.learning.knowledge import Knowledge
+from learners.learning.pooling import RESET_SHARE, PooledCounts
 from learners.learning.samplers import Sampler
 from learners.product.product import AutomatonArrays, ProductMDP, Transitions
 from learners.statistics.kl import kl_radii, missing_mass_radius
@@ -38,11 +40,22 @@ class _Support(NamedTuple):
 
 
 class ConfidenceSequence:
-    """Gives the confidence sets of a sampler's counts so far. They hold at all times at once."""
+    """Gives the confidence sets of a sampler's counts so far. They hold at all times at once.
+
+    With ``lists_unseen``, an outcome that a structure lists and no step has shown has probability
+    0 in the empirical model. Otherwise it is left out, and its pair is not complete.
+    """
 
     def __init__(
-        self, sampler: Sampler, automaton: AutomatonArrays, known: Knowledge, events: Events
+        self,
+        sampler: Sampler,
+        automaton: AutomatonArrays,
+        known: Knowledge,
+        events: Events,
+        lists_unseen: bool = False,
     ) -> None:
+        self.pooled: PooledCounts | None = None  # Under a structure, as of the last update.
+        self._lists_unseen = lists_unseen
         self._sampler = sampler
         self._automaton = automaton
         self._known = known
@@ -53,6 +66,8 @@ class ConfidenceSequence:
 
     def update(self) -> ConfidenceSets:
         sampler = self._sampler
+        if sampler.listing:
+            return self._update_by_kind(sampler.listing)
         transitions, counts, visits = sampler.empirical_model()
         seen = np.flatnonzero(sampler.outcomes.counts)
         if self._support is None or len(seen) > self._support.size:
@@ -78,6 +93,34 @@ class ConfidenceSequence:
             all_states_seen=support.all_states_seen,
             label_by_state=self._known.label_by_state,
             letter_of=support.letter_of,
+        )
+
+    def _update_by_kind(self, listing: Listing) -> ConfidenceSets:
+        """Lemma 24 for the steps, and Lemma 2 for the reset."""
+        sampler = self._sampler
+        known = self._known
+        states = sampler.env.state_count
+        transitions, counts, visits = sampler.empirical_model()
+        self.pooled = pooled = PooledCounts(listing, ints(sampler.outcomes.counts))
+        radius = pooled.radii(self._events.confidence_sets)
+        for_reset = np.array([self._events.confidence_sets - math.log(RESET_SHARE)])
+        radius[RESET] = kl_radii(transitions.first_outcome, counts, float(states), for_reset)[0]
+        known.check_outcomes(sampler.index, np.flatnonzero(sampler.outcomes.counts))
+        known.check_probabilities(sampler.index, transitions, visits, radius)
+        known.check_set_state(sampler)
+        complete = pooled.has_shown_all | known.complete(np.diff(transitions.first_outcome), radius)
+        if self._lists_unseen and (in_doubt := pooled.is_listed & ~complete).any():
+            transitions, _, _ = sampler.empirical_model(with_unseen=in_doubt)
+            complete |= in_doubt
+        return ConfidenceSets(
+            empirical=ProductMDP(self._automaton, transitions),
+            visits=visits,
+            radius=radius,
+            complete=complete,
+            all_alike=False,
+            all_states_seen=len(np.unique(transitions.next_state)) == states,
+            label_by_state=False,
+            letter_of=np.full(len(sampler.index.states), -1),
         )
 
     def _support_of(self, transitions: Transitions, seen: Ints) -> _Support:

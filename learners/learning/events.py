@@ -37,6 +37,11 @@ def events_for_every_automaton(delta: mpq) -> Events:
     return Events(quarter - math.log(2), None, quarter, quarter)
 
 
+def events_for_a_structure(delta: mpq) -> Events:
+    """Only A, by Lemma 24. It speaks of no objective and of no alphabet."""
+    return Events(log_inverse(delta, 1), None, math.inf, None)
+
+
 def events_for_every_objective(delta: mpq, alphabet: Alphabet) -> Events:
     """Only A and C, which say nothing of the objective. A is shared among all alphabets."""
     hundredth = log_inverse(delta, 100)

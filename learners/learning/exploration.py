@@ -39,7 +39,9 @@ class Explorer:
         self._values = np.zeros(0)
         self._rounds = 0
 
-    def explore(self, contributions: Floats, negligible: float, limits: StepLimits) -> StepCounts:
+    def explore(
+        self, contributions: Floats, visits: Floats, negligible: float, limits: StepLimits
+    ) -> StepCounts:
         sets = self._bounds.sets
         transitions = sets.empirical.transitions
         states = len(transitions.first_pair) - 1
@@ -49,7 +51,7 @@ class Explorer:
         is_exact = sets.complete & (np.diff(transitions.first_outcome) == 1)
         task = _ExplorationTask(
             transitions=transitions,
-            visits=sets.visits,
+            visits=visits,
             contributions=np.where(~is_exact & (contributions > 0), contributions, 0),
             is_frontier=self._frontier(negligible),
             all_alike=sets.all_alike,

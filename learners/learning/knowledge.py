@@ -35,6 +35,7 @@ class Knowledge:
     can_be_set: bool = False
     max_starts: int | None = None
     notes: tuple[str, ...] = ()
+    structure: bool = False  # Whether that of the environment is used.
 
     @classmethod
     def stated(
@@ -84,6 +85,12 @@ class Knowledge:
             stated.append("A step after set_state is drawn as if its state had been reached.")
         if self.max_starts:
             stated.append(f"The number of start states is at most {self.max_starts:,}.")
+        if self.structure:
+            stated.append(
+                "The structure is true, and was not fitted to these steps: each outcome is on its "
+                "pair's list, and pairs of one kind draw each position with the same chance. The "
+                "label reads nothing but its step."
+            )
         return stated
 
     @property
@@ -102,6 +109,7 @@ class Knowledge:
             "label_by_state": self.label_by_state,
             "can_be_set": self.can_be_set,
             "max_starts": self.max_starts,
+            "structure": self.structure,
         }
         return {key: str(value) for key, value in stated.items() if value}
 

@@ -3,13 +3,16 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
 from learners.environments.index import RESET
+from learners.environments.listing import Listing
 from learners.environments.logged import LOG_ASSUMPTIONS
 from learners.environments.mdp import require_one_start
 from learners.environments.recorder import SetState
+from learners.environments.rounding import unrounded
 from learners.learning.criteria import maximand, offset_of, refusing_constraints, require_learnable
 from learners.learning.factories import made_by
 from learners.learning.interruptions import keeping_experience, stopping_on_signals
@@ -176,6 +179,8 @@ def learn(
             bool(set_state),
             max_starts,
         )
+        if env.structure is not None and env.known_model is None:
+            known = replace(known, structure="knowledge" in method.supports)
         offset = offset_of(f) if minimizes else None
         monitor = Monitor(
             accuracy.epsilon, limits, callback, "experience" in method.supports, offset
@@ -188,7 +193,8 @@ def learn(
         parallel = _executor_options(executor, workers, factory, set_state)
         checkpoints = None if checkpoint is None else Checkpoints(checkpoint, checkpoint_interval)
 
-        given = as_experience(experience, objective.alphabet)
+        alphabet = unrounded(objective.alphabet) if known.structure else objective.alphabet
+        given = as_experience(experience, alphabet)
         earlier = None if given is None else require_experience_of(env, given)
         if checkpoints:
             held.enter_context(checkpoints.claimed())
@@ -196,8 +202,10 @@ def learn(
         if earlier and callable(set_state):
             require_own_states(earlier)
         seed = optional_natural("seed", seed)
-        counted = earlier if env.logged is None else log_record(env.logged, objective.alphabet)
-        sampler = sampler_for(env, objective.alphabet, seed, counted, set_state)
+        counted = earlier if env.logged is None else log_record(env.logged, alphabet)
+        sampler = sampler_for(env, alphabet, seed, counted, set_state)
+        if known.structure:
+            sampler.listing = Listing(env, sampler.index, monitor.is_out_of_time)
         takers: Workers = ThisThread(sampler)
         if parallel:
             takers = held.enter_context(closing(ExecutorWorkers(sampler, parallel, monitor.budget)))
@@ -261,8 +269,11 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     transitions, _, _ = sampler.empirical_model()
     reached = reachable_states(ProductMDP(product.arrays, transitions))
     letters = [outcome.letter for outcome in sampler.index.outcomes if outcome.pair != RESET]
+    letters += sampler.listing.letters if sampler.listing else []
     notes = sampler.env.notes + run.notes + surprises(product, transitions, reached, letters)
     notes += known.notes
+    if sampler.env.structure is not None and not known.structure:
+        notes += ("The environment's structure was not used, and nothing rests on it.",)
     if not known.max_starts:
         notes += monitor.notes
     own = [method.assumptions] if isinstance(method.assumptions, str) else [*method.assumptions]

@@ -83,6 +83,10 @@ class Monitor:
             "number of start states, give max_starts=.",
         )
 
+    def is_out_of_time(self) -> bool:
+        """Whether the clock, or the user, has ended the run."""
+        return bool(self.halted) or self.budget.seconds_left <= 0
+
     def settle_for(self, epsilon: mpq) -> None:
         self._epsilon = epsilon
 

@@ -35,7 +35,6 @@ class ProbabilityBounds(ValueBounds):
     ) -> None:
         super().__init__(product, events, most_states, own_anchors)
         self._buchi = product.buchi
-        self._has_rollouts = events.evaluations is not None
         self._graph: SeenGraph | None = None
         self._outcomes = np.zeros(0, np.int64)  # By pair, as is the next, when the graph was made.
         self._complete = np.zeros(0, bool)
@@ -124,8 +123,6 @@ class ProbabilityBounds(ValueBounds):
         width[memories, pairs] += (
             gaps[memories, pairs] / self.sweeps.most
         )  # Mass comes by again at every sweep.
-        if not self._has_rollouts:  # Nothing else would ask for the resets that `lower` needs.
-            width[0, RESET] += max(0, self._at_start(self.lower.values) - self.start_lower)
         is_won = self.lower.values[:, state_of] >= 1
         return upper._replace(width=width, q_values=np.where(is_won, -np.inf, upper.q_values))
 

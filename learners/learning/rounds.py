@@ -12,24 +12,28 @@ from gmpy2 import mpq
 
 from learners.arrays import Floats
 from learners.environments.index import RESET
-from learners.learning.confidence_sets import ConfidenceSequence
+from learners.learning.confidence_sets import ConfidenceSequence, ConfidenceSets
 from learners.learning.events import Events
 from learners.learning.exploration import Explorer
-from learners.learning.gap import contributions_to_lower, contributions_to_upper, start_mass
-from learners.learning.lower_table import LowerTable, SweepLimits, sweep_lower_table
+from learners.learning.gap import contributions_to_upper
+from learners.learning.lower_table import LowerTable
 from learners.learning.method import Run
 from learners.learning.monitor import TIME_LIMIT_IN_THE_WAY, TimeLimitWatch
 from learners.learning.policy_evaluation import PolicyEvaluation
 from learners.learning.samplers import SamplingStopped
 from learners.learning.sampling_loops import BETWEEN_EPISODES, StepCounts, StepLimits
+from learners.learning.settling import contributions_to_gap
 from learners.learning.value_bounds import ValueBounds
 from learners.results.policy import Policy
+from type2 import Automaton
 from type2.streams import spell_letter
 
 # None of these affects the validity of the bounds.
 _GROWTH = 40  # A round adds one part in this to the draws.
 _BACKUPS_PER_DRAW = 5
 _MOST_DRAWS = 2**19  # Between two looks at the clock.
+_MOST_REPEATS = 64  # Of the backups between two rounds, under a structure.
+_STILL = 8  # Times the move at which sweeps pause: a smaller one is not worth a repeat.
 _ROLLOUT_BIAS = 2  # Rollouts count for more, since their steps also narrow the upper bound.
 _PRIOR_EPISODES = 16
 _FORECAST_FROM = 0.3  # The part of a budget after which rollouts begin, at the latest.
@@ -61,7 +65,9 @@ class Learner:
         self._monitor = monitor
         self._checkpoints = checkpoints
         monitor.on_interrupt = workers.stop
-        self._confidence = ConfidenceSequence(sampler, product.arrays, known, events)
+        # Only plain backups can do with outcomes that may be impossible.
+        is_plain = isinstance(run.approximation, Automaton)
+        self._confidence = ConfidenceSequence(sampler, product.arrays, known, events, is_plain)
         own_anchors = known.may_complete_random_pairs
         self.bounds: ValueBounds = self.bounds_type(product, events, run.state_count, own_anchors)
         self._explorer = Explorer(workers, self.bounds, known)
@@ -76,7 +82,7 @@ class Learner:
 
     def run_rounds(self) -> bool:
         """Each turn of the loop is one round. Says whether the run is over."""
-        self.bounds.back_up(self._confidence.update(), _BACKUPS_PER_DRAW * self._explored)
+        self._back_up(self._confidence.update(), _BACKUPS_PER_DRAW * self._explored)
         self._restore_evaluation()
         while not (reason := self.report()):
             if self._checkpoints and self._checkpoints.is_due:
@@ -87,7 +93,7 @@ class Learner:
             draws = self._sample(contributions)
             sets = self._confidence.update()  # Lemmas 2 and 5.
             effort = _BACKUPS_PER_DRAW * max(draws, self._explored // _GROWTH)
-            self.bounds.back_up(sets, effort)  # Lemmas 1 and 7 below, and 6 above.
+            self._back_up(sets, effort)  # Lemmas 1 and 7 below, and 6 above.
         self._monitor.halt(reason)
         self._save_progress()
         return True
@@ -135,15 +141,25 @@ class Learner:
 
     def contributions_to_gap(self) -> Floats:
         """By pair."""
-        bounds = self.bounds
-        contributions = contributions_to_upper(bounds)
+        if self._events.evaluations is None:  # The lower table has to close its side alone.
+            return contributions_to_gap(self.bounds)
+        contributions = contributions_to_upper(self.bounds)
         if self._evaluation:
             contributions += self._evaluation.contributions()
-        elif self._events.evaluations is None:  # The lower table has to close its side alone.
-            probe = bounds.lower_table(bounds.greedy)._replace(values=bounds.lower.values.copy())
-            sweep_lower_table(bounds.sets, probe, True, SweepLimits(most=1, settled=0.0))
-            contributions += contributions_to_lower(bounds, probe, start_mass(bounds))
         return contributions
+
+    def _back_up(self, sets: ConfidenceSets, effort: int) -> None:
+        """Under a structure a few steps say much, so sweeps go on while the tables move."""
+        bounds = self.bounds
+        bounds.back_up(sets, effort)
+        for _ in range(_MOST_REPEATS if self._confidence.pooled else 0):
+            if self._monitor.is_out_of_time():
+                return
+            before = bounds.upper.highest - bounds.lower.values
+            bounds.back_up(sets, effort)
+            moved = (before - bounds.upper.highest + bounds.lower.values).max(initial=0)
+            if moved <= _STILL * bounds.sweeps.most * bounds.sweeps.settled:
+                return
 
     def _sample(self, contributions: Floats) -> int:
         """Explore, or roll out a frozen policy (Lemma 8). Gives the number of draws."""
@@ -161,7 +177,10 @@ class Learner:
         return taken.draws
 
     def _explore(self, contributions: Floats) -> StepCounts:
-        taken = self._explorer.explore(contributions, self.target / 4, self._step_limits())
+        visits = self._sampler.visits()
+        if pooled := self._confidence.pooled:
+            contributions = pooled.credited(contributions, visits)
+        taken = self._explorer.explore(contributions, visits, self.target / 4, self._step_limits())
         self.time_limit.add(taken.resets, taken.truncations)
         self._explored += taken.draws
         return taken
@@ -217,6 +236,8 @@ class Learner:
     def _step_limits(self) -> StepLimits:
         least = max(8, self.bounds.sweep_cost // 16)  # Backups must not dwarf the steps.
         draws = self._monitor.draws
+        if self._confidence.pooled:  # The steps that are needed do not grow with the product.
+            least = min(least, max(math.isqrt(self.bounds.sweep_cost), self._explored // 4))
         left = self._monitor.samples_left
         longest = self._checkpoints.most_draws(draws) if self._checkpoints else sys.maxsize
         usual = min(max(min(draws // _GROWTH, longest // 2), 2 * least), _MOST_DRAWS)

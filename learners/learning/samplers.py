@@ -13,15 +13,17 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from learners.arrays import Floats, Ints, ints
+from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.ages import NEW_EPISODE
 from learners.environments.environment import Environment
 from learners.environments.index import RESET, Outcome, StateIndex, Transition, freeze
+from learners.environments.kinds import compare_pairs
 from learners.environments.letters import letter_positions, outcome_position, tail_letter
+from learners.environments.listing import Listing
 from learners.environments.recorder import NO_TRACES, Recorder, Traces, require_room
 from learners.environments.replay import Drawn, exclusive_use
 from learners.environments.rounding import RandomRounding
-from learners.product.product import Transitions
+from learners.learning.empirical import CountColumns, EmpiricalModel, own_model, pooled_model
 from learners.results.experience import rounded_for
 from learners.storage.experience_file import ExperienceRecord
 from type2 import InvalidInput
@@ -30,6 +32,7 @@ from type2.errors import brief
 from type2.levels import Levels, levels_of
 
 _LEAST_DRAWN_AHEAD = 2**12
+_FIRST_COMPARISON = 2**10  # Draws, before the pairs of a kind are compared.
 
 
 class OutcomeCounts(NamedTuple):
@@ -84,6 +87,8 @@ class Sampler(ABC):
         self._pairs = ints(self.outcomes.pair)  # Kept as an array, since `visits` runs often.
         self._size_at_first = len(self.index.states), len(self.index.outcomes)
         self._draws_at_first = sum(earlier.counts)
+        self.listing: Listing | None = None  # If the environment's structure is used.
+        self._comparison_due = _FIRST_COMPARISON
 
     @abstractmethod
     def run_loop(self, loop: Any, most_draws: int, *arguments: Any) -> Any:
@@ -104,8 +109,15 @@ class Sampler(ABC):
         """Around a stretch of draws, in which no random numbers may be replayed."""
         return nullcontext()
 
-    def test_assumptions(self, *, only_if_due: bool) -> None:  # noqa: B027
-        """A model meets them by construction."""
+    def test_assumptions(self, *, only_if_due: bool) -> None:
+        """A model meets them by construction. A structure is tested as the draws double."""
+        if self.listing is None:
+            return
+        draws = sum(self.outcomes.counts)
+        if not only_if_due or draws >= self._comparison_due:
+            self._comparison_due = 2 * draws
+            self.listing.update()
+            compare_pairs(self.listing, self.outcomes.counts)
 
     def stop(self) -> None:  # noqa: B027
         """Make the next draw raise SamplingStopped. A compiled loop is short, and runs on."""
@@ -134,32 +146,16 @@ class Sampler(ABC):
         counts = np.asarray(self.outcomes.counts, np.float64)
         return np.bincount(self._pairs, counts, len(self.index.actions)).astype(np.float64)
 
-    def empirical_model(self) -> tuple[Transitions, Floats, Floats]:
-        """What was seen, with the count of each of its outcomes, and of each pair.
-
-        Outcomes whose raw labels are the same letter are merged.
-        """
-        _, pair, next_state, letter, counts = (np.asarray(part, np.int64) for part in self.outcomes)
-        pairs = len(self.index.actions)
-        seen = counts > 0
-        shape = pairs, max(1, len(self.index.states)), len(self.alphabet) + 1
-        keys = np.ravel_multi_index((pair[seen], next_state[seen], letter[seen]), shape)
-        distinct, merged = np.unique(keys, return_inverse=True)
-        pair, next_state, letter = map(np.ascontiguousarray, np.unravel_index(distinct, shape))
-        by_outcome = np.bincount(merged, counts[seen], len(distinct)).astype(np.float64)
-        by_pair = np.bincount(pair, by_outcome, pairs).astype(np.float64)
-        transitions = Transitions(
-            first_pair=ints(self.index.first_pair),
-            first_outcome=np.searchsorted(pair, np.arange(pairs + 1)),
-            next_state=next_state,
-            letter=letter,
-            probability=by_outcome / by_pair[pair],
-        )
-        return transitions, by_outcome, by_pair
+    def empirical_model(self, with_unseen: Mask | None = None) -> EmpiricalModel:
+        """What was seen. Under a structure, the pairs ``with_unseen`` keep their whole lists."""
+        seen = CountColumns(*(np.asarray(part, np.int64) for part in self.outcomes[1:]))
+        if self.listing:
+            return pooled_model(self.listing, self.alphabet, seen, with_unseen)
+        return own_model(self.index, seen, seen.counts > 0)
 
     def record(self) -> ExperienceRecord:
         return ExperienceRecord(
-            index=self.index,
+            index=self._without_listed(self.index),
             counts=tuple(map(int, self.outcomes.counts)),
             fingerprint=self.env.fingerprint(),
             runs=self._runs + 1,
@@ -179,7 +175,7 @@ class Sampler(ABC):
         episodes = tuple(k for k in record.traces.episodes if k < outcomes)
         return replace(
             record,
-            index=self.index.prefix(states, outcomes),
+            index=self._without_listed(self.index.prefix(states, outcomes)),
             counts=record.counts[:outcomes],
             traces=record.traces._replace(episodes=episodes),
         )
@@ -212,6 +208,10 @@ class Sampler(ABC):
         missing = len(counts) - len(self.after_set_state)
         self.after_set_state = np.pad(self.after_set_state, (0, missing))
         self.after_set_state[ints(numbers[: len(batch.after_set_state)])] += batch.after_set_state
+
+    def _without_listed(self, index: StateIndex) -> StateIndex:
+        """Experience holds only what was seen, so that it serves with any structure, or none."""
+        return index.met_part() if self.listing else index
 
     def _traces(self) -> Traces:
         return NO_TRACES
@@ -328,6 +328,7 @@ class BlackBoxSampler(Sampler):
     def test_assumptions(self, *, only_if_due: bool) -> None:
         if not only_if_due or self._recorder.ages.is_due:
             self._recorder.ages.run()
+        super().test_assumptions(only_if_due=only_if_due)
 
     def stop(self) -> None:
         """Replacing ``draw`` lets the step under way finish, and costs other steps nothing."""

@@ -184,7 +184,8 @@ def rounded_for(alphabet: Alphabet, record: ExperienceRecord, seed: int | None) 
     if record.levels not in (None, levels):
         raise InvalidInput(
             f"The rewards of this experience were rounded at random for {record.levels}, and are "
-            "no longer exact. Give the objective that same between=, or leave experience= out."
+            "no longer exact. Give the objective that same between=, and the environment no "
+            "structure=; or leave experience= out."
         )
     if levels is None or levels == record.levels or not record.counts:
         return record

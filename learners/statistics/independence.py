@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 JEFFREYS = 0.5
-_FALSE_ALARM = 1e-6
+FALSE_ALARM = 1e-6
 _STAKES = 0.5, 1 / 16  # A low stake makes the groups that tell nothing cost little.
 
 
@@ -36,7 +36,7 @@ def dependent_group(table: Contingency, tests: float, prior: float = JEFFREYS) -
     evidence = _log_likelihood_ratios(table, prior)
     jointly = [np.logaddexp(math.log1p(-s), math.log(s) + evidence).sum() for s in _STAKES]
     singly = evidence.max() - math.log(len(evidence))
-    if max(singly, *jointly) > math.log((1 + len(_STAKES)) * tests / _FALSE_ALARM):
+    if max(singly, *jointly) > math.log((1 + len(_STAKES)) * tests / FALSE_ALARM):
         return int(evidence.argmax())
     return None
 

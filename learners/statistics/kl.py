@@ -14,6 +14,7 @@ from learners.kernels import kernel
 from learners.rounding import KL_ROUNDING, SCALAR_ROUNDING
 
 _PRIOR_MASS = 0.5
+_SPARSE_SHARE = 0.1  # Of the chance of failure, where Lemma 24 tries two priors.
 _MAX_RADIUS = 100.0
 _NEWTON_STEPS = 8
 
@@ -64,16 +65,22 @@ def kl_upper_bound(
 
 
 @register_jitable
-def kl_radius(counts: Sequence[float] | Floats, outcomes: float, log_inverse_delta: float) -> float:
+def kl_radius(
+    counts: Sequence[float] | Floats,
+    outcomes: float,
+    log_inverse_delta: float,
+    prior_mass: float = _PRIOR_MASS,
+) -> float:
     """Lemma 2: ``KL(empirical, true) <= radius``, where there are so many possible outcomes."""
     total = 0.0
     for count in counts:
         total += count
-    prior = _PRIOR_MASS / outcomes
-    regret = math.lgamma(total + _PRIOR_MASS) - math.lgamma(_PRIOR_MASS)
+    prior = prior_mass / outcomes
+    regret = math.lgamma(total + prior_mass) - math.lgamma(prior_mass)
     for count in counts:
         regret += count * math.log(count / total) - math.lgamma(count + prior) + math.lgamma(prior)
-    size = total * math.log(total) + log_inverse_delta + 100 * len(counts)
+    terms = total + (prior_mass - _PRIOR_MASS)
+    size = terms * math.log(terms) + log_inverse_delta + 100 * len(counts)
     return (log_inverse_delta + regret + KL_ROUNDING * (len(counts) + 8) * size) / total
 
 
@@ -84,6 +91,24 @@ def kl_radii(first: Ints, counts: Floats, outcomes: float, log_inverse_deltas: F
     for k in range(len(radii)):
         if first[k] < first[k + 1]:
             radii[k] = kl_radius(counts[first[k] : first[k + 1]], outcomes, log_inverse_deltas[k])
+    return radii
+
+
+@kernel
+def categorical_radii(first: Ints, counts: Floats, log_inverse_deltas: Floats) -> Floats:
+    """Lemma 24: as ``kl_radii``, where each slice has a count for every possible outcome.
+
+    A prior of 1/2 on each is the better one if most occur, and that of Lemma 2 if few do.
+    """
+    radii = np.full(len(log_inverse_deltas), np.inf)
+    for k in range(len(radii)):
+        own = counts[first[k] : first[k + 1]]
+        seen = own[own > 0]
+        if len(seen):
+            outcomes = float(len(own))
+            for share, mass in (1 - _SPARSE_SHARE, outcomes / 2), (_SPARSE_SHARE, _PRIOR_MASS):
+                threshold = log_inverse_deltas[k] - math.log(share)
+                radii[k] = min(radii[k], kl_radius(seen, outcomes, threshold, mass))
     return radii
 
 

@@ -8,6 +8,7 @@ import learners
 import objectives
 import type2
 from tests.fuzz.targets import signed
+from tests.support.envs import Scripted
 
 HOA = "HOA: v1 Start: 0 "
 
@@ -93,6 +94,19 @@ def product_states(size, folder):
     f = objectives.finite_horizon_reward(horizon=-(-size // states) - 1)
     learners.plan(objectives.finite_horizon_reward(horizon=1), mdp, epsilon=1)
     return lambda: learners.plan(f, mdp, epsilon=0.01)
+
+
+def listed_outcomes(size, folder):
+    """A ring, on which a step goes on by 1 to 10 states."""
+    states = size // 10
+
+    def structure(state, action):
+        return "on", [((state + k) % states, 0, False) for k in range(1, 11)]
+
+    ring = Scripted(lambda env, _: ((env.state + 1) % states, 0, False), states=states, actions=1)
+    env = learners.Simulator(ring, lambda t: t.next_state % 2, structure=structure)
+    f = objectives.discounted_reward(gamma=0.5)
+    return lambda: learners.learn(f, env, epsilon=0.01, max_samples=1)
 
 
 def max_size(size, folder):
