@@ -14,7 +14,7 @@ from learners.environments.environment import Environment, require_environment
 from learners.environments.index import RESET, StateIndex
 from learners.environments.kinds import compare_pairs
 from learners.environments.letters import listed_neighbours, require_letters, unseen_names
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.environments.logged import LoggedSteps
 from learners.environments.recorder import Recorder, never_repeating
 from learners.environments.replay import exclusive_use
@@ -175,7 +175,7 @@ def _test_structure(env: Environment, index: StateIndex, counts: Ints) -> list[H
     """Gives the letters of all the steps that it lists, if there is one."""
     if env.structure is None:
         return []
-    listing = Listing(env, index.copy())
+    listing = ListedOutcomes(env, index.copy())
     listing.update()
     compare_pairs(listing, counts)
     return listing.letters

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from learners.arrays import Floats, Ints
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.statistics.homogeneity import (
     best_log_likelihoods,
     evidence_of_two_coins,
@@ -31,7 +31,7 @@ class _Steps(NamedTuple):
     times: Floats
 
 
-def compare_pairs(listing: Listing, counts: Sequence[int] | Ints) -> None:
+def compare_pairs(listing: ListedOutcomes, counts: Sequence[int] | Ints) -> None:
     """Raises if the counts of the index's outcomes tell pairs of one kind apart."""
     partitions = listing.partitions
     steps = _Steps(*listing.steps(counts))
@@ -50,7 +50,7 @@ def compare_pairs(listing: Listing, counts: Sequence[int] | Ints) -> None:
     _compare_all_at_once(listing, steps, [steps.pair, action, partition])
 
 
-def _compare_with_the_rest(listing: Listing, steps: _Steps, groupings: list[Ints]) -> None:
+def _compare_with_the_rest(listing: ListedOutcomes, steps: _Steps, groupings: list[Ints]) -> None:
     """For each set of pairs and each block that they inform: is it as frequent among the others?"""
     partitions = listing.partitions
     of_block = partitions.of_block
@@ -86,7 +86,7 @@ def _compare_with_the_rest(listing: Listing, steps: _Steps, groupings: list[Ints
         )
 
 
-def _compare_all_at_once(listing: Listing, steps: _Steps, groupings: list[Ints]) -> None:
+def _compare_all_at_once(listing: ListedOutcomes, steps: _Steps, groupings: list[Ints]) -> None:
     """For each kind: do chances for each set of pairs fit far better than any one distribution?
 
     This adds up many small differences, and compares partitions of which neither informs the other.
@@ -108,7 +108,7 @@ def _compare_all_at_once(listing: Listing, steps: _Steps, groupings: list[Ints])
             )
 
 
-def _best_fit_by_kind(listing: Listing, by_block: Floats) -> Floats:
+def _best_fit_by_kind(listing: ListedOutcomes, by_block: Floats) -> Floats:
     """At least the greatest log-likelihood of one distribution over the kind's positions."""
     partitions = listing.partitions
     kind_of = np.array(partitions.kind)
@@ -131,5 +131,5 @@ def _incidence(rows: Any, columns: Any, shape: Any, weights: Floats | None = Non
     return csr_array((weights, (np.array(rows), np.array(columns))), shape=shape)
 
 
-def _differ(listing: Listing, kind: int) -> str:
+def _differ(listing: ListedOutcomes, kind: int) -> str:
     return f"The pairs of kind {brief(listing.kinds[kind])} in structure= differ in their chances."

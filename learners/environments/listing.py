@@ -22,7 +22,7 @@ from type2.sizes import limits, to_raise
 UNLISTED = -1  # In place of a block or a partition.
 
 
-class Listing:
+class ListedOutcomes:
     """Adds to ``index`` each state that the lists lead to, and finds each real outcome in them.
 
     Attributes:

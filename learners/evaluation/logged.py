@@ -18,12 +18,13 @@ from learners.evaluation.acting import remember
 from learners.evaluation.chain import MarkovChain
 from learners.evaluation.exact import BEST_JUMPS
 from learners.learning.criteria import maximand
+from learners.learning.gap import contributions_to_gap
 from learners.learning.knowledge import Knowledge
 from learners.learning.learn import assumptions_of_every_run
 from learners.learning.monitor import Monitor
 from learners.learning.offline import Offline, data_needs, evidence_of, place_of, what_is_lacking
 from learners.learning.samplers import sampler_for
-from learners.learning.settling import Evidence, contributions_to_gap, settle
+from learners.learning.settling import Evidence, settle
 from learners.options import Accuracy, RunLimits
 from learners.product.approximation import BuchiObjective, Fit
 from learners.product.notes import surprises

@@ -7,7 +7,7 @@ import numpy as np
 
 from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.index import RESET
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.learning.events import Events
 from learners.learning.knowledge import Knowledge
 from learners.learning.pooling import RESET_SHARE, PooledCounts
@@ -95,7 +95,7 @@ class ConfidenceSequence:
             letter_of=support.letter_of,
         )
 
-    def _update_by_kind(self, listing: Listing) -> ConfidenceSets:
+    def _update_by_kind(self, listing: ListedOutcomes) -> ConfidenceSets:
         """Lemma 24 for the steps, and Lemma 2 for the reset."""
         sampler = self._sampler
         known = self._known

@@ -7,7 +7,7 @@ import numpy as np
 from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.index import RESET, StateIndex
 from learners.environments.letters import listed_neighbours
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.product.product import Transitions
 from type2.alphabets import Alphabet, Neighbours
 from type2.rationals import ZERO
@@ -50,7 +50,7 @@ def own_model(index: StateIndex, columns: CountColumns, kept: Mask) -> Empirical
 
 
 def pooled_model(
-    listing: Listing, alphabet: Alphabet, seen: CountColumns, with_unseen: Mask | None
+    listing: ListedOutcomes, alphabet: Alphabet, seen: CountColumns, with_unseen: Mask | None
 ) -> EmpiricalModel:
     """A pair counts all the steps that inform it. Those ``with_unseen`` keep their whole lists."""
     listing.update()

@@ -7,7 +7,7 @@ import numpy as np
 from learners.arrays import Floats, Ints, ShortFloats
 from learners.environments.index import RESET
 from learners.kernels import kernel
-from learners.learning.lower_table import LowerTable
+from learners.learning.lower_table import LowerTable, SweepLimits, sweep_lower_table
 from learners.learning.optimism import UpperTable
 from learners.learning.value_bounds import ValueBounds
 from learners.product.bellman import NEAREST, jump_term, outcome_edge
@@ -62,6 +62,19 @@ def contributions_to_lower(bounds: ValueBounds, table: LowerTable, mass: Floats)
     policy = _StochasticPolicy(of_pair, of_jump, no_mass, np.full(memories, -1), mass)
     contributions = _occupancy_times_width(mdp, policy, width, mass, 4 * bounds.sweeps.most)
     return contributions * mdp.automaton.magnitude
+
+
+def contributions_to_gap(bounds: ValueBounds) -> Floats:
+    """By pair: to the distance of each bound from the empirical optimum."""
+    contributions = contributions_to_upper(bounds)
+    probe = bounds.lower_table(bounds.greedy)._replace(values=bounds.lower.values.copy())
+    sweep_lower_table(bounds.sets, probe, True, SweepLimits(most=1, settled=0.0))
+    starts = start_mass(bounds)
+    contributions[RESET] += (starts * bounds.lower.values).sum() - bounds.start_lower
+    contributions += contributions_to_lower(bounds, probe, starts)
+    outcomes = np.diff(bounds.sets.empirical.transitions.first_outcome)
+    contributions[bounds.sets.complete & (outcomes == 1)] = 0  # That is only rounding.
+    return contributions
 
 
 def start_mass(bounds: ValueBounds) -> Floats:

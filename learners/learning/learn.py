@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
 from learners.environments.index import RESET
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.environments.logged import LOG_ASSUMPTIONS
 from learners.environments.mdp import require_one_start
 from learners.environments.recorder import SetState
@@ -205,7 +205,7 @@ def learn(
         counted = earlier if env.logged is None else log_record(env.logged, alphabet)
         sampler = sampler_for(env, alphabet, seed, counted, set_state)
         if known.structure:
-            sampler.listing = Listing(env, sampler.index, monitor.is_out_of_time)
+            sampler.listing = ListedOutcomes(env, sampler.index, monitor.is_out_of_time)
         takers: Workers = ThisThread(sampler)
         if parallel:
             takers = held.enter_context(closing(ExecutorWorkers(sampler, parallel, monitor.budget)))

@@ -15,10 +15,11 @@ from learners.environments.logged import LOG_ASSUMPTIONS
 from learners.learning.certified import Certified
 from learners.learning.confidence_sets import ConfidenceSequence
 from learners.learning.events import events_for_every_objective
+from learners.learning.gap import contributions_to_gap
 from learners.learning.knowledge import Knowledge
 from learners.learning.method import Method, Run
 from learners.learning.samplers import Sampler
-from learners.learning.settling import Evidence, Settled, contributions_to_gap, settle
+from learners.learning.settling import Evidence, Settled, settle
 from learners.product.buchi import BuchiProduct
 from learners.results.certificate import ROUNDING_REMAINS
 from learners.results.needs import DataNeed, too_few_steps

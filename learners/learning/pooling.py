@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from learners.arrays import Floats, Ints, Mask
-from learners.environments.listing import UNLISTED, Listing
+from learners.environments.listing import UNLISTED, ListedOutcomes
 from learners.statistics.kl import categorical_radii
 
 RESET_SHARE = 0.1  # Of event A. The partitions have the rest.
@@ -18,7 +18,7 @@ _OWN_WORTH = 0.3  # Of the most informative step: the most that a pair's own vis
 class PooledCounts:
     """The steps that inform each partition, at one moment (Lemma 24)."""
 
-    def __init__(self, listing: Listing, counts: Ints) -> None:
+    def __init__(self, listing: ListedOutcomes, counts: Ints) -> None:
         self._listing = listing
         self._partitions = partitions = listing.partitions
         self._partition = listing.partition_of_pairs()

@@ -15,14 +15,13 @@ from learners.environments.index import RESET
 from learners.learning.confidence_sets import ConfidenceSequence, ConfidenceSets
 from learners.learning.events import Events
 from learners.learning.exploration import Explorer
-from learners.learning.gap import contributions_to_upper
+from learners.learning.gap import contributions_to_gap, contributions_to_upper
 from learners.learning.lower_table import LowerTable
 from learners.learning.method import Run
 from learners.learning.monitor import TIME_LIMIT_IN_THE_WAY, TimeLimitWatch
 from learners.learning.policy_evaluation import PolicyEvaluation
 from learners.learning.samplers import SamplingStopped
 from learners.learning.sampling_loops import BETWEEN_EPISODES, StepCounts, StepLimits
-from learners.learning.settling import contributions_to_gap
 from learners.learning.value_bounds import ValueBounds
 from learners.results.policy import Policy
 from type2 import Automaton

@@ -19,7 +19,7 @@ from learners.environments.environment import Environment
 from learners.environments.index import RESET, Outcome, StateIndex, Transition, freeze
 from learners.environments.kinds import compare_pairs
 from learners.environments.letters import letter_positions, outcome_position, tail_letter
-from learners.environments.listing import Listing
+from learners.environments.listing import ListedOutcomes
 from learners.environments.recorder import NO_TRACES, Recorder, Traces, require_room
 from learners.environments.replay import Drawn, exclusive_use
 from learners.environments.rounding import RandomRounding
@@ -87,7 +87,7 @@ class Sampler(ABC):
         self._pairs = ints(self.outcomes.pair)  # Kept as an array, since `visits` runs often.
         self._size_at_first = len(self.index.states), len(self.index.outcomes)
         self._draws_at_first = sum(earlier.counts)
-        self.listing: Listing | None = None  # If the environment's structure is used.
+        self.listing: ListedOutcomes | None = None  # If the environment's structure is used.
         self._comparison_due = _FIRST_COMPARISON
 
     @abstractmethod

@@ -5,13 +5,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from gmpy2 import mpq
 
-from learners.arrays import Floats
 from learners.environments.environment import Environment
-from learners.environments.index import RESET, StateIndex
+from learners.environments.index import StateIndex
 from learners.learning.confidence_sets import ConfidenceSets
 from learners.learning.events import Events
-from learners.learning.gap import contributions_to_lower, contributions_to_upper, start_mass
-from learners.learning.lower_table import SweepLimits, sweep_lower_table
 from learners.learning.monitor import Monitor
 from learners.learning.probability_bounds import ProbabilityBounds
 from learners.learning.robust import RobustInduction
@@ -67,19 +64,6 @@ def settle(
     else:
         product = Product(objective, evidence.index)
     return _swept(product, evidence, epsilon, monitor)
-
-
-def contributions_to_gap(bounds: ValueBounds) -> Floats:
-    """By pair: to the distance of each bound from the empirical optimum."""
-    contributions = contributions_to_upper(bounds)
-    probe = bounds.lower_table(bounds.greedy)._replace(values=bounds.lower.values.copy())
-    sweep_lower_table(bounds.sets, probe, True, SweepLimits(most=1, settled=0.0))
-    starts = start_mass(bounds)
-    contributions[RESET] += (starts * bounds.lower.values).sum() - bounds.start_lower
-    contributions += contributions_to_lower(bounds, probe, starts)
-    outcomes = np.diff(bounds.sets.empirical.transitions.first_outcome)
-    contributions[bounds.sets.complete & (outcomes == 1)] = 0  # That is only rounding.
-    return contributions
 
 
 def _swept(product: Product, evidence: Evidence, epsilon: mpq, monitor: Monitor) -> Settled:

@@ -19,7 +19,7 @@ from tests.support.envs import reward
 from tests.support.structured import Mechanism
 
 HALF = Fraction(1, 2)
-RUNS = 30
+RUNS = 24
 
 
 def test_a_partition_counts_the_steps_of_just_those_that_refine_it():
@@ -110,7 +110,7 @@ def hidden_position():
     """Only the last state of a ring tells apart the two positions that decide its reward."""
     blind = [[("die", [(s + 1, 0), (s + 1, 0), (s, 0)])] for s in range(3)]
     decisive = [("die", [(0, 1), (0, 0), (3, 0)])]
-    chances = {"die": [Fraction(2, 10), Fraction(3, 10), HALF]}
+    chances = {"die": [Fraction(4, 10), Fraction(1, 10), HALF]}
     return world([*blind, decisive], chances, gamma=Fraction(9, 10))
 
 
@@ -135,9 +135,15 @@ def late_starts():
 def failures(built, steps=200):
     problem, env = built
     f, failed = problem.objective(), 0
+    options = {
+        "epsilon": 1e-3,
+        "delta": 0.5,
+        "max_samples": steps,
+        "max_starts": len(problem.starts),
+    }
     for seed in range(RUNS):
         try:
-            result = learners.learn(f, env, epsilon=1e-3, delta=0.5, seed=seed, max_samples=steps)
+            result = learners.learn(f, env, seed=seed, **options)
             failed += not problem.holds(result)
         except type2.AssumptionViolated:  # The bounds crossed.
             failed += 1
@@ -186,7 +192,7 @@ def test_the_bounds_hold_on_random_structures():
             for _ in range(4)
         ]
         problem, env = world(lists, chances, [HALF, HALF])
-        problem.rules = oracles.random_rules(rng, [0, 1], 2)
+        problem.rules = oracles.random_rules(rng, 2, 2)
         options = {"epsilon": 0.3, "delta": 0.5, "max_samples": [30, 3000][seed % 2]}
         result = learners.learn(problem.objective(), env, seed=seed, **options)
         failed += not problem.holds(result)

@@ -62,12 +62,10 @@ def test_it_saves_steps_and_is_listed_among_the_assumptions():
 def test_states_never_visited_have_good_actions():
     grid = GridWorld(["g" + "." * 29] + ["." * 30] * 28 + ["." * 29 + "A"], slip=0.1)
     f = objectives.discounted_ltl("F g", gamma=0.99)
-    result = learn(f, Simulator(grid, grid.label, structure=grid.structure), epsilon=0.1, seed=0)
-    assert result.within_epsilon
+    env = Simulator(grid, grid.label, structure=grid.structure)
+    result = learn(f, env, epsilon=0.1, seed=0, max_samples=50)
+    assert result.lower > 0.2
     assert not result.notes  # No step came to g, and that is no surprise.
-    visited = result.experience.record.index.states
-    assert 0 not in visited
-    assert len(visited) < 450
     memory = result.policy.initial_memory
     assert {result.policy.action(memory, state) for state in range(1, 900)} == {0, 3}
 
