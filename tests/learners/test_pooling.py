@@ -110,7 +110,7 @@ def hidden_position():
     """Only the last state of a ring tells apart the two positions that decide its reward."""
     blind = [[("die", [(s + 1, 0), (s + 1, 0), (s, 0)])] for s in range(3)]
     decisive = [("die", [(0, 1), (0, 0), (3, 0)])]
-    chances = {"die": [Fraction(4, 10), Fraction(1, 10), HALF]}
+    chances = {"die": [Fraction(3, 10), Fraction(2, 10), HALF]}
     return world([*blind, decisive], chances, gamma=Fraction(9, 10))
 
 
@@ -157,7 +157,7 @@ ALLOWED = binom.ppf(0.99, RUNS, 0.5)
 @pytest.mark.slow
 def test_the_bounds_hold_on_problems_built_against_them_and_narrower_ones_fail(built, monkeypatch):
     assert failures(built()) <= RUNS / 4
-    monkeypatch.setattr(pooling, "categorical_radii", lambda *a: categorical_radii(*a) / 3000)
+    monkeypatch.setattr(pooling, "categorical_radii", lambda *a: categorical_radii(*a) / 50)
     assert failures(built()) > ALLOWED
 
 
@@ -174,7 +174,7 @@ def test_wrong_pooling_of_censored_steps_is_noticed(counts_for, monkeypatch):
 
     monkeypatch.setattr(Partitions, "pooled", pooled)
     monkeypatch.setattr("learners.learning.samplers.compare_pairs", lambda *_: None)
-    assert failures(hidden_position(), steps=1000) > ALLOWED
+    assert failures(hidden_position(), steps=2500) > ALLOWED
 
 
 @pytest.mark.slow
