@@ -136,7 +136,12 @@ class Experience:
         except ProgramError:
             raise InvalidInput(f"untried={brief(untried)} is no letter. Give one.") from None
         source = CountSource(self.record.index, self.record.counts, filler)
-        return MDP(source, start=None, label=recorded_letter)
+        mdp = MDP(source, start=None, label=recorded_letter)
+        if (levels := self.record.levels) is not None:
+            mdp.notes += (
+                f"Its rewards were rounded at random for {levels}: only their means hold.",
+            )
+        return mdp
 
     def __repr__(self) -> str:
         return f"<Experience of {counted(self.samples, 'step')}>"

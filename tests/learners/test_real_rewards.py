@@ -177,6 +177,28 @@ def test_noise_is_learnt_repeatably_in_a_small_index_and_saved(tmp_path):
         learners.learn(f, doubled, epsilon=0.1, experience=experience)
 
 
+@pytest.mark.parametrize("method", ["certified", "uniform"])
+def test_a_structure_may_list_real_rewards(method):
+    table = random_table(1)
+    mdp = model(table)
+
+    class Steps(learners.Environment):
+        state_count = 4
+        reset = mdp.reset
+        step = mdp.step
+        actions = mdp.actions
+
+    def structure(state, action):
+        return "die", [row[1:] for row in table[state][action]]
+
+    env = Steps(lambda step: step.reward, 0.123, structure=structure)
+    f = discounted_reward(between=RANGE, gamma=0.5)
+    result = learners.learn(f, env, epsilon=0.2, delta=1e-4, seed=0, method=method)
+    assert holds(result, best_value(table, HALVING, 0.123))
+    assert result.policy.next_memory(0, 0, 0.777) == 0
+    assert learners.learn(f, env, epsilon=0.5, experience=result.experience).samples == 0
+
+
 def test_workers_round_too():
     f = discounted_reward(between=(0, 1), gamma=0.5)
     with ThreadPoolExecutor(2) as pool:
@@ -198,6 +220,9 @@ def test_exact_experience_can_be_rounded_and_not_the_reverse(as_black_box, tmp_p
     result.experience.save(tmp_path / "experience.json")
     rounded = learners.Experience.load(tmp_path / "experience.json")
     assert learners.learn(f, env, epsilon=0.6, experience=rounded).samples == 0
+    estimate = learners.plan(f, rounded.to_mdp(), epsilon=0.01)
+    assert abs(estimate.lower - 1.145) < 0.1
+    assert "rounded at random" in str(estimate)
     on_its_levels = objectives.maximum_reward(rewards=f.alphabet.letters, gamma=0.5)
     for other in listed, on_its_levels, COARSE, discounted_reward(between=(-1, 5), gamma=0.5):
         with pytest.raises(InvalidInput, match=r"rounded at random for between=\(-1, 2\)"):
