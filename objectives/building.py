@@ -6,8 +6,11 @@ from typing import Any
 from gmpy2 import mpq
 
 from type2 import InvalidInput, Machine, NotContinuous, Q
+from type2.alphabets import Alphabet
 from type2.machines.composite import short
+from type2.machines.over_names import over_names
 from type2.machines.recurrence import Recurrence
+from type2.name_sets import reads_every_set
 from type2.rationals import ONE, ZERO, named
 
 NEAREST_GAMMA = Q("0.99")
@@ -24,10 +27,16 @@ def named_recurrence(
     value_range: tuple[mpq, mpq] | None = None,
 ) -> Machine:
     remedy = "Use a smaller formula, or smaller bounds or horizons"
-    f = Recurrence(step, alphabet, start, is_own=is_own, size_remedy=remedy)
-    f.name = short(name)
-    f.value_range = value_range
-    return f
+
+    def make(letters: Iterable[Any]) -> Machine:
+        f = Recurrence(step, letters, start, is_own=is_own, size_remedy=remedy)
+        f.name = short(name)
+        f.value_range = value_range
+        return f
+
+    if isinstance(alphabet, Alphabet) and reads_every_set(alphabet):
+        return over_names(name, alphabet, make)
+    return make(alphabet)
 
 
 def discounted_by(gamma: Any, make: Callable[[mpq], Machine]) -> Machine:

@@ -41,6 +41,7 @@ ENVIRONMENT = {
     "rounded_to",
 }
 OMEGA = {
+    "alphabet",
     "after_jumps",
     "choosing",
     "edges",
@@ -56,7 +57,7 @@ OMEGA = {
 MACHINE = {"depends_on", "doubt", "checked_automaton", "computability_proof", "has_online_jumps"}
 MACHINE |= {"approx_on_tape", "reader_at", "depth_at", "assumptions_at", "challenge_assumptions"}
 MACHINE |= {"on_demand", "runs_on_demand", "prefers_whole", "can_be_coarser", "value_range"}
-MACHINE |= {"automaton_of_range", "is_linear"}
+MACHINE |= {"remake", "restricted_to", "automaton_of_range", "is_linear"}
 BUDGET = {"describe", "advise", "suggest_epsilon", "charge", "is_overspent", "rewind", "bits"}
 BUDGET |= {"share", "allow"}
 BUDGET |= {"max_depth", "max_width", "seconds_left", "require_time", "exceeded", "enforce"}
@@ -72,7 +73,14 @@ INTERNAL |= {
 INTERNAL["Method"].add("runs_on_demand")
 INTERNAL["AssumptionViolated"] = {"discredits_steps"}
 INTERNAL |= {"Real": {"depends_on"}, "ProgramError": {"shows_impurity"}}
-CRITERION = {"alphabet_for", "objective_hint", "propositions", "translated", "translation"}
+CRITERION = {
+    "stated_letters",
+    "alphabet_for",
+    "objective_hint",
+    "propositions",
+    "translated",
+    "translation",
+}
 INTERNAL |= {"Criterion": CRITERION, "Evaluation": {"minimizes"}}
 INTERNAL["Result"].add("start_bounds")
 INTERNAL["Evaluation"].add("start_bounds")

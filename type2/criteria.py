@@ -50,6 +50,7 @@ class Criterion(Constrainable):
 
     name: str
     translation: Callable[[Any], Any] | None = None
+    stated_letters: Alphabet | None = None  # All that the label gives.
 
     @property
     def objective_hint(self) -> str:
@@ -64,11 +65,12 @@ class Criterion(Constrainable):
         """The names that it looks for in the environment's letters, if it reads nothing else."""
         return None
 
-    def on(self, letter_map: Any) -> Self:
+    def on(self, letter_map: Any, *, alphabet: Iterable[Any] | None = None) -> Self:
         """This criterion, with the environment's letters translated before it reads them.
 
         Args:
             letter_map: A function or a mapping from those letters.
+            alphabet: All that the label gives. Only ``learn`` on a black box needs them.
 
         Returns:
             A criterion of the same kind.
@@ -83,7 +85,10 @@ class Criterion(Constrainable):
         if not (callable(letter_map) or isinstance(letter_map, Mapping)):
             raise InvalidInput(f"{brief(letter_map)} is no function or mapping. Give one of those.")
         first = letter_map.__getitem__ if isinstance(letter_map, Mapping) else letter_map
-        return replace(self, translation=lambda letter: self.translated(first(letter)))
+        letters = None if alphabet is None else Alphabet(alphabet)
+        return replace(
+            self, translation=lambda x: self.translated(first(x)), stated_letters=letters
+        )
 
     def translated(self, letter: Hashable) -> Any:
         try:
@@ -128,6 +133,10 @@ class Probability(Criterion, ABC):
     @abstractmethod
     def table(self, alphabet: Alphabet, budget: Budget) -> BuchiTable:
         """For streams of these letters of the environment."""
+
+    @abstractmethod
+    def own_alphabet(self, budget: Budget) -> Alphabet:
+        """One that reads any set of its names."""
 
     @abstractmethod
     def complement(self) -> Probability:
@@ -198,7 +207,7 @@ class CVaR(Criterion):
         f = self.objective
         return f.alphabet if isinstance(f, Machine) else f.alphabet_for(letters)
 
-    def on(self, letter_map: Any) -> NoReturn:
+    def on(self, letter_map: Any, *, alphabet: Iterable[Any] | None = None) -> NoReturn:
         raise InvalidInput("Translate the letters first, as in objectives.cvar(f.on(...)).")
 
 
@@ -214,7 +223,7 @@ class Minimised(Criterion):
             return self.objective.objective_hint
         return "Only plan and learn minimise. Elsewhere give f itself, or -f to make f small."
 
-    def on(self, letter_map: Any) -> NoReturn:
+    def on(self, letter_map: Any, *, alphabet: Iterable[Any] | None = None) -> NoReturn:
         raise InvalidInput("Translate the letters first, as in objectives.minimize(f.on(...)).")
 
 

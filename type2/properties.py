@@ -99,7 +99,7 @@ class Property(Criterion, ABC):
     def query(self, model: ModelFacts) -> Query:
         """What it asks of this model."""
 
-    def on(self, letter_map: Any) -> NoReturn:
+    def on(self, letter_map: Any, *, alphabet: Any = None) -> NoReturn:
         raise InvalidInput(
             "A property reads the environment's own names. Give a label that produces them, or "
             "use objectives.probability(formula).on(...)."

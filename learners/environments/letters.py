@@ -8,7 +8,7 @@ from typing import Any
 
 from learners.environments.index import RESET, Outcome, StateIndex
 from type2 import InvalidInput
-from type2.alphabets import Alphabet, Neighbours
+from type2.alphabets import Alphabet, Neighbours, names_in
 from type2.errors import brief
 from type2.streams import spell, spell_letter
 
@@ -81,7 +81,9 @@ def unseen_names(
             return []
         only = spell_letter(neutral)
         return [f"The label only ever produced {only}. If that is a surprise, check it."]
-    unseen = alphabet.propositions.difference(*map(alphabet.canonical, letters))
+    unseen = alphabet.propositions.difference(
+        *(names_in(x, alphabet.propositions) for x in letters)
+    )
     if not unseen:
         return []
     given = {name for x in letters for name in ([x] if isinstance(x, str) else x)}

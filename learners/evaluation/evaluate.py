@@ -15,6 +15,7 @@ from learners.evaluation.episodes import AutomatonEpisodes, Episodes, ProgramEpi
 from learners.evaluation.mixtures import mixed
 from learners.options import Accuracy, RunLimits, optional_natural
 from learners.product.approximation import Approximations, Fit
+from learners.product.models import for_letters_of
 from learners.results.answers import answered, query_of
 from learners.results.policy import MixturePolicy, Policy, propositions_of
 from learners.results.result import Evaluation
@@ -101,6 +102,7 @@ def evaluate(
     f, minimizes = with_sense(require_objective(f))
     env = require_environment(env).with_propositions(names_read_by(f))
     env = env.with_propositions(propositions_of(policy))
+    f = for_letters_of(env, f)
     accuracy = Accuracy.checked(epsilon, delta)
     limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
     seed = optional_natural("seed", seed)

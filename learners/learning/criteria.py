@@ -10,9 +10,10 @@ from learners.environments.environment import Environment
 from learners.learning.knowledge import Knowledge
 from learners.learning.method import Method
 from learners.product.approximation import BuchiObjective
+from learners.product.models import for_letters_of
 from learners.results.answers import plain_objective
 from type2 import BudgetExceeded, Criterion, Error, InvalidInput, Machine, NotContinuous
-from type2.alphabets import Alphabet, subsets
+from type2.alphabets import Alphabet
 from type2.budget import Budget
 from type2.constraints import Constraint
 from type2.criteria import (
@@ -24,6 +25,7 @@ from type2.criteria import (
     with_sense,
 )
 from type2.errors import excerpt
+from type2.name_sets import LIST_THE_LETTERS, has_many_letters
 from type2.rationals import ONE, ZERO
 
 Options = ParamSpec("Options")
@@ -78,6 +80,7 @@ def maximand(
     budget: Budget,
 ) -> Machine | BuchiObjective:
     if isinstance(f, Machine):
+        f = for_letters_of(env, f)
         return -f if minimizes else f
     meant = f.complement() if minimizes else f
     alphabet = _alphabet(f, env)
@@ -92,7 +95,10 @@ def maximand(
         if not is_stated:
             raise
     if machine is not None:
-        return machine if f.translation is None else machine.on(f.translated, alphabet=alphabet)
+        if f.translation is None:
+            return for_letters_of(env, machine)
+        assert alphabet is not None
+        return machine.on(f.translated, alphabet=alphabet)
     if "probability" not in method.supports:
         raise InvalidInput(
             f"{type(method).__name__} cannot learn {excerpt(f.name)}, since no automaton with "
@@ -101,18 +107,24 @@ def maximand(
         )
     if not is_stated:
         raise _no_learner(meant, discontinuity)
+    if alphabet is None:
+        alphabet = meant.own_alphabet(budget)
+    if has_many_letters(alphabet):
+        budget.advise(LIST_THE_LETTERS)
     return BuchiObjective(meant.table(alphabet, budget), alphabet)
 
 
-def _alphabet(f: Probability, env: Environment) -> Alphabet:
+def _alphabet(f: Probability, env: Environment) -> Alphabet | None:
+    """None where any set of its names may come."""
     if env.known_model is not None:
         return f.alphabet_for(env.known_model.distinct_letters)
-    if f.propositions is None:
+    if f.propositions is None and f.stated_letters is None:
         raise InvalidInput(
             f"The letters of a black box are not known in advance, so {f.name} cannot translate "
-            "them. Leave .on(...) out, and give the environment a label that returns the names."
+            "them. List them with .on(..., alphabet=[...]); or leave .on out, and give the "
+            "environment a label that returns the names."
         )
-    return subsets(*sorted(f.propositions))
+    return f.stated_letters
 
 
 def _no_learner(f: Probability, discontinuity: NotContinuous | None) -> Error:

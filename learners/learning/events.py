@@ -10,6 +10,7 @@ from learners.arrays import Floats
 from learners.rounding import SCALAR_ROUNDING
 from learners.statistics.thresholds import log_inverse, pooled_thresholds, union_thresholds
 from type2.alphabets import Alphabet
+from type2.name_sets import LetterClasses
 
 # Any values would be valid, provided that they do not depend on the samples.
 OWN_ANCHOR_SHARE = 0.125  # For bets against a pair's own best outcome, where that can be known.
@@ -51,6 +52,8 @@ def events_for_every_objective(delta: mpq, alphabet: Alphabet) -> Events:
         if names is None
         else 1 + sum(len(name.encode(errors="surrogatepass")) + 1 for name in names)
     )
+    if isinstance(alphabet, LetterClasses):  # A mark, and two bytes for each branch.
+        length += 1 + 4 * sum(map(len, alphabet.decisions))
     description = (math.log(2) + length * math.log(_SYMBOLS)) * (1 + SCALAR_ROUNDING)
     return Events(hundredth - math.log(75) + description, None, hundredth - math.log(25), None)
 

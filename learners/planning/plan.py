@@ -12,7 +12,7 @@ from learners.environments.letters import unseen_names
 from learners.environments.mdp import MDP, require_model, require_one_start
 from learners.product.approximation import Approximations, Fit
 from learners.product.arrivals import with_arrivals
-from learners.product.models import known_model, transitions_of
+from learners.product.models import for_letters_of, known_model, transitions_of
 from learners.product.notes import futility, surprises
 from learners.product.product import Product, Transitions
 from learners.results.answers import constraints_of, planned, query_of
@@ -78,6 +78,7 @@ def plan(
     epsilon = positive("epsilon", epsilon)
     budget = Budget(timeout, max_size)
     mdp = require_model(mdp, "plan needs probabilities", ", or use learn")
+    f = for_letters_of(mdp, f)
     if constraints:
         from learners.planning.constrained.subject_to import ConstrainedPlanning  # It loads Numba.
 

@@ -1,16 +1,21 @@
 """A known model as arrays."""
 
+from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from learners.arrays import Ints, ints
 from learners.environments.columns import as_column
+from learners.environments.environment import Environment
 from learners.environments.letters import positions
 from learners.environments.mdp import MDP
 from learners.product.product import Transitions
+from type2 import Machine
 from type2.alphabets import Alphabet
+from type2.criteria import CVaR, names_read_by
+from type2.name_sets import has_many_letters
 
 NO_OUTCOME = -1  # In place of one of the MDP's: a certain step that it does not list.
 
@@ -22,6 +27,15 @@ class KnownModel(NamedTuple):
     alphabet: Alphabet
     transitions: Transitions
     origin: Ints  # By outcome: the MDP's own, or NO_OUTCOME.
+
+
+def for_letters_of(env: Environment, f: Any) -> Any:
+    """An objective with many letters keeps only those that a known model's label gives."""
+    if isinstance(f, CVaR):
+        return replace(f, objective=for_letters_of(env, f.objective))
+    if env.known_model is None or not isinstance(f, Machine) or not has_many_letters(f.alphabet):
+        return f
+    return f.restricted_to(env.known_model.with_propositions(names_read_by(f)).distinct_letters)
 
 
 def known_model(mdp: MDP, alphabet: Alphabet) -> KnownModel:

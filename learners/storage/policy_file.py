@@ -22,6 +22,7 @@ from learners.storage.document import (
 )
 from learners.storage.encoding import encode
 from learners.storage.experience_file import index_from, state_row
+from learners.storage.names import name_members, take_name_members, with_names
 from learners.storage.ranges import range_member, take_range
 from learners.storage.tables import packed, require_range, table_from
 from type2.alphabets import Alphabet
@@ -64,12 +65,14 @@ class MixtureTable(NamedTuple):
 def write_automaton_policy(path: FilePath, table: AutomatonTable) -> None:
     is_packed = _is_large(table)
     content = partial(_automaton_content, table, is_packed=is_packed)
-    version = 4 if isinstance(table.alphabet, Levels) else 2 if is_packed else 1
+    is_new = isinstance(table.alphabet, Levels) or name_members(table.alphabet)
+    version = 4 if is_new else 2 if is_packed else 1
     write_document(path, "policy", content, version)
 
 
 def write_history_policy(path: FilePath, table: HistoryTable) -> None:
-    write_document(path, "policy", lambda: _history_content(table))
+    version = 4 if name_members(table.alphabet) else 1
+    write_document(path, "policy", lambda: _history_content(table), version)
 
 
 def write_mixture_policy(path: FilePath, table: MixtureTable) -> None:
@@ -128,6 +131,7 @@ def _automaton_content(table: AutomatonTable, *, is_packed: bool) -> dict[str, A
         "memory": "automaton",
         "letters": [encode(letter, "letter") for letter in table.alphabet],
         **range_member(table.alphabet),
+        **name_members(table.alphabet),
         "states": [state_row(index, number) for number in live],
         "targets": written(np.asarray(table.targets)),
         "choices": written(choices),
@@ -138,8 +142,9 @@ def _automaton_content(table: AutomatonTable, *, is_packed: bool) -> dict[str, A
 def _automaton_table(content: Any, max_bytes: int) -> AutomatonTable:
     names = "memory", "letters", "states", "targets", "choices", "usual", "exceptions"
     levels = take_range(content)
+    sets = take_name_members(content)
     _, letters, states, targets, choices, *default = members(content, "the content", *names)
-    alphabet = _alphabet(letters)
+    alphabet = with_names(_alphabet(letters), sets)
     if levels is not None and levels.letters != alphabet.letters:
         raise Malformed("its letters are not the levels of its range")
     index = index_from(states)
@@ -168,6 +173,7 @@ def _history_content(table: HistoryTable) -> dict[str, Any]:
     return {
         "memory": "history",
         "letters": [encode(letter, "letter") for letter in table.alphabet],
+        **name_members(table.alphabet),
         "horizon": table.horizon,
         "entries": [
             [
@@ -183,8 +189,9 @@ def _history_content(table: HistoryTable) -> dict[str, Any]:
 
 def _history_table(content: Any) -> HistoryTable:
     names = "memory", "letters", "horizon", "entries", "usual", "exceptions"
+    sets = take_name_members(content)
     _, letters, horizon, entries, *default = members(content, "the content", *names)
-    alphabet = _alphabet(letters)
+    alphabet = with_names(_alphabet(letters), sets)
     actions = {}
     for entry in array(entries, "entries"):
         past, state, action = array(entry, "an entry", 3)

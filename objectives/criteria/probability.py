@@ -87,6 +87,9 @@ class LanguageProbability(Probability):
         is_good = isinstance(self.language, Syntax)
         return budget.enforce(lambda: buchi_table(automaton, letters, budget, is_good=is_good))
 
+    def own_alphabet(self, budget: Budget) -> Alphabet:
+        return self.automaton(budget.share(1)).alphabet
+
     def complement(self) -> Self:
         return replace(self, is_negated=not self.is_negated)
 

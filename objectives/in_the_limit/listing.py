@@ -11,7 +11,7 @@ from objectives.in_the_limit.scoring import automaton_of
 from objectives.in_the_limit.surrogates import Specification, bozkurt
 from objectives.omega.buchi import advanced, generalised_buchi
 from objectives.reward_machines.listing import tail_horizon
-from type2 import Budget, Machine, Q, Stream, subsets
+from type2 import Budget, Machine, Q, Stream
 from type2.machines.program import Program
 from type2.rationals import bits_for, discount_factor
 
@@ -44,14 +44,14 @@ def listing_2(specification: Specification, *, gamma_accept: Any, gamma: Any) ->
     gamma_max = max(gamma_1, gamma_2)
     specification = automaton_of(specification)
     automaton = generalised_buchi(specification)
-    alphabet = subsets(*sorted(automaton.propositions))
+    objective = bozkurt(specification, gamma_accept=gamma_1, gamma=gamma_2)
     sets = len(automaton.pairs[0].infinitely)
     starts = automaton.starts
     jumps = automaton.jumps
     delta = {
         (u, letter): [(link.target, link.marks) for link in automaton.reading(u, letter)]
         for u in range(len(automaton))
-        for letter in alphabet
+        for letter in objective.alphabet
     }
 
     def bozkurt_objective(w: Stream[Any], n: int) -> mpq:
@@ -72,7 +72,7 @@ def listing_2(specification: Specification, *, gamma_accept: Any, gamma: Any) ->
             runs = [run for run in longer if run[3] + run[4] > best]  # At most 1 is left to earn.
         return best
 
-    return _Listing(bozkurt_objective, bozkurt(specification, gamma_accept=gamma_1, gamma=gamma_2))
+    return _Listing(bozkurt_objective, objective)
 
 
 class _Listing(Program):

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 from gmpy2 import mpq
 
@@ -12,12 +13,14 @@ from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.graphs import Marks
 from objectives.omega.structure import Letter
 from objectives.omega.translation import ldba
-from type2 import InvalidInput, Machine, subsets
+from type2 import InvalidInput, Machine
+from type2.alphabets import Alphabet
 from type2.automata.edges import Edge, Rows
 from type2.budget import Budget
 from type2.errors import brief
 from type2.graphs import Numbering
 from type2.machines.online import BestRun, Hindsight, Online
+from type2.machines.over_names import over_names
 from type2.rationals import ONE, ZERO
 
 JUMPS = ("hindsight", "online")
@@ -57,7 +60,7 @@ def scored(
     if jumps not in JUMPS:
         raise InvalidInput(f"jumps is {brief(jumps)}. Use one of {list(JUMPS)}.")
     name = f"{title}({automaton.name})"
-    alphabet = subsets(*sorted(automaton.propositions))
+    alphabet = automaton.alphabet
 
     def step(at: Any, letter: Letter) -> _Move:
         moves = [
@@ -71,7 +74,7 @@ def scored(
     if automaton.is_deterministic:
         return named_recurrence(name, step, alphabet, start)
 
-    def build(budget: Budget) -> tuple[Rows, Rows]:
+    def build(alphabet: Alphabet, budget: Budget) -> tuple[Rows, Rows]:
         nodes: Numbering[Any] = Numbering([start])
 
         def edge(reward: mpq, discount: mpq, node: Hashable) -> Edge:
@@ -103,9 +106,14 @@ def scored(
             return edges, options_by_state
         return close_cycles(edges, options_by_state, alphabet)
 
-    if jumps == "online":
-        return Online(alphabet, name, build)
-    return Hindsight(BestRun(alphabet, name, build))
+    def best_run(letters: Alphabet) -> Machine:
+        kind = Online if jumps == "online" else BestRun
+        return kind(letters, name, partial(build, letters))
+
+    def in_hindsight(letters: Alphabet) -> Machine:
+        return Hindsight(cast(BestRun, over_names(name, letters, best_run)))
+
+    return over_names(name, alphabet, best_run if jumps == "online" else in_hindsight)
 
 
 def _one_of(moves: Iterable[_Move]) -> _Move:

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from objectives.logic.diagrams import FALSE, Diagrams
+from objectives.logic.letters import letters_of_guards
 from objectives.logic.syntax import Syntax
 from objectives.omega import graphs
 from objectives.omega.graphs import MarkedLink, Pair
+from type2.alphabets import Alphabet
 from type2.graphs import reachable
 
 Letter = frozenset[str]
@@ -71,6 +73,11 @@ class OmegaStructure:
             if link.guard is None:
                 jumps[link.source].append(link.target)
         return jumps
+
+    @functools.cached_property
+    def alphabet(self) -> Alphabet:
+        guards = [link.guard for link in self.links if link.guard]
+        return letters_of_guards(self.propositions, lambda _: guards, self.guards)
 
     def reading(self, state: int, letter: Letter) -> list[MarkedLink]:
         holding = {k for k, name in enumerate(self.propositions) if name in letter}

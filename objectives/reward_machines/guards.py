@@ -1,8 +1,10 @@
 """Guards: formulas in disjunctive normal form, such as ``a & !b | c``."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from objectives.logic.diagrams import Diagrams
 from type2.errors import InvalidInput, brief
 
 _LITERAL = re.compile(r"\s*(?P<negations>(?:!\s*)*)(?P<name>\w+)\s*")
@@ -31,6 +33,13 @@ class Guard:
 
     def holds(self, letter: frozenset[str]) -> bool:
         return any(c.required <= letter and c.forbidden.isdisjoint(letter) for c in self._clauses)
+
+    def diagram(self, diagrams: Diagrams, names: Sequence[str]) -> int:
+        def conjunction(clause: _Clause) -> int:
+            wanted, unwanted = ([diagrams.variable(names.index(x)) for x in xs] for xs in clause)
+            return diagrams.both(diagrams.all(wanted), diagrams.negation(diagrams.any(unwanted)))
+
+        return diagrams.any(map(conjunction, self._clauses))
 
 
 def _literal(part: str, guard: str) -> tuple[str, bool]:

@@ -1,13 +1,16 @@
 """Simple reward machines as recurrences."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from gmpy2 import mpq
 
+from objectives.logic.diagrams import FALSE, Diagrams
+from objectives.logic.letters import letters_of_guards
 from objectives.reward_machines.guards import Guard
-from type2 import InvalidInput, subsets
+from type2 import InvalidInput
+from type2.alphabets import Alphabet
 from type2.errors import brief
 from type2.machines.recurrence import Recurrence
 from type2.rationals import ZERO, discount_factor, named
@@ -50,6 +53,19 @@ class GuardedEdges:
             raise InvalidInput(
                 f"No edge leaves the initial state {brief(start)}. Add one, or start elsewhere."
             )
+
+    def alphabet(self) -> Alphabet:
+        """Sets of names are alike if, from each state, they take the same edge."""
+
+        def taken(diagrams: Diagrams) -> Iterator[int]:
+            for edges in self._outgoing.values():
+                earlier = FALSE
+                for guard, _, _ in edges:
+                    holds = guard.diagram(diagrams, self.names)
+                    yield diagrams.both(holds, diagrams.negation(earlier))
+                    earlier = diagrams.either(earlier, holds)
+
+        return letters_of_guards(self.names, taken)
 
     def is_live(self, state: Hashable) -> bool:
         return state in self._outgoing
@@ -104,7 +120,8 @@ class RewardMachine(Recurrence):
             target, reward = self.transition(state, letter)
             return reward, self.gamma if transitions.is_live(target) else 0, target
 
-        super().__init__(reward_machine, subsets(*transitions.names), start)
+        super().__init__(reward_machine, transitions.alphabet(), start)
+        self.remake = lambda letters: Recurrence(reward_machine, letters, start)
 
     def transition(self, state: Hashable, letter: Any) -> tuple[Hashable, mpq]:
         """One step of the machine.

@@ -10,6 +10,7 @@ from objectives.reward_machines.machine import GuardedEdges
 from type2 import InvalidInput, Machine, subsets
 from type2.alphabets import Alphabet
 from type2.errors import brief
+from type2.name_sets import UnlistedSets
 from type2.rationals import ZERO, named, normalised
 
 Edges = Iterable[tuple[Hashable, Hashable, str, Any]]
@@ -46,7 +47,10 @@ def standard_reward_machine(
         4.000
     """
     transitions = GuardedEdges(edges, start, terminal, _as_function)
-    alphabet = _Pairs(subsets(*transitions.names), Alphabet(details))
+    names = transitions.alphabet()
+    if isinstance(names, UnlistedSets):  # Pairs must be listed, so this is refused.
+        names = subsets(*transitions.names)
+    alphabet = _Pairs(names, Alphabet(details))
 
     def make(gamma: mpq) -> Machine:
         def step(state: Hashable, letter: tuple[frozenset[str], Any]) -> Any:
@@ -91,7 +95,7 @@ def stochastic_reward_machine(
             target, reward = transitions.follow(state, letter)
             return reward or ZERO, gamma if transitions.is_live(target) else 0, target
 
-        alphabet = subsets(*transitions.names)
+        alphabet = transitions.alphabet()
         return named_recurrence("stochastic_reward_machine", step, alphabet, start)
 
     return discounted_by(gamma, make)

@@ -5,11 +5,14 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from objectives.logic.letters import letters_of_formulas
 from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, Written, parse, title
 from objectives.reward_machines.listing import tail_horizon
 from objectives.temporal.finitary import ltl
-from type2 import Machine, subsets
+from type2 import Machine
+from type2.alphabets import Alphabet
 from type2.machines.contracting import Contracting
+from type2.machines.over_names import over_names
 from type2.rationals import ONE, ZERO, bits_for, discount_factor
 from type2.terms.algebra import Sum
 from type2.terms.lattice import Form, Lattice, constant, highest, lowest, ramp, stretched
@@ -61,14 +64,18 @@ def discounted_ltl(formula: Written, *, gamma: Any = None) -> Machine:
         return int(is_free) + max(map(free_steps, part.operands), default=0)
 
     slowest = max((d for d in discounts.values() if d < 1), default=ZERO)
-    alphabet = subsets(*sorted(syntax.names))
-    unknowns = _Unknowns(discounts, alphabet.letters)
-    return Contracting(
-        alphabet,
-        f"discounted_ltl({title(formula)})",
-        Sum.of(Lattice(unknowns.derivative, unknowns.of(syntax, True))),
-        lambda spread: free_steps(syntax) + geometric_length(slowest, spread),
-    )
+    name = f"discounted_ltl({title(formula)})"
+
+    def make(alphabet: Alphabet) -> Machine:
+        unknowns = _Unknowns(discounts, alphabet.letters)
+        return Contracting(
+            alphabet,
+            name,
+            Sum.of(Lattice(unknowns.derivative, unknowns.of(syntax, True))),
+            lambda spread: free_steps(syntax) + geometric_length(slowest, spread),
+        )
+
+    return over_names(name, letters_of_formulas(syntax), make)
 
 
 def geometric_length(ratio: mpq, spread: mpq) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 from objectives.building import NEAREST_GAMMA, TRUTH_VALUES, named_recurrence
 from objectives.in_the_limit.surrogates import bozkurt
 from objectives.logic.diagrams import FALSE, TRUE
+from objectives.logic.letters import letters_of_formulas
 from objectives.logic.progression import Progression, too_deep, within
 from objectives.logic.syntax import TEMPORAL, Syntax, Written, parse, title, without_discounts
 from objectives.omega import graphs
@@ -14,9 +15,11 @@ from objectives.omega.automaton import OmegaAutomaton
 from objectives.omega.graphs import NO_MARKS, Marks
 from objectives.omega.structure import Letter
 from objectives.omega.translation import translate
-from type2 import Machine, NotContinuous, Q, Stream, subsets
+from type2 import Machine, NotContinuous, Q, Stream
+from type2.alphabets import Alphabet
 from type2.budget import MAX_SIZE, TIMEOUT, Budget
 from type2.errors import brief, excerpt
+from type2.name_sets import common_letters, has_many_letters, single_names
 
 _States = frozenset[int]
 _StatePair = tuple[_States, _States]  # Of the automata of the formula and of its negation.
@@ -60,7 +63,7 @@ def _bounded(syntax: Syntax, name: str, *, negated: bool) -> Machine:
     return named_recurrence(
         f"bounded_ltl({name})",
         step,
-        subsets(*sorted(syntax.names)),
+        letters_of_formulas(syntax),
         start,
         value_range=TRUTH_VALUES,
     )
@@ -100,32 +103,38 @@ def truth_value(syntax: Syntax, name: str, budget: Budget, *, negated: bool) -> 
 
 def decided_by(yes: OmegaAutomaton, no: OmegaAutomaton, name: str, budget: Budget) -> Machine:
     """Both are trimmed and generalised Büchi, and each accepts what the other does not."""
-    alphabet = subsets(*sorted(yes.propositions))
+    alphabet = common_letters([yes.alphabet, no.alphabet])
     start = frozenset(yes.starts), frozenset(no.starts)
 
     @functools.cache
     def after(states: _StatePair, letter: Letter) -> _StatePair:
         return _stepped(yes, states[0], letter), _stepped(no, states[1], letter)
 
-    def undecided(states: _StatePair) -> Iterator[tuple[_StatePair, Marks, int]]:
+    def undecided(
+        alphabet: Alphabet, states: _StatePair
+    ) -> Iterator[tuple[_StatePair, Marks, int]]:
         budget.spend(len(alphabet))
         letters = {after(states, x): k for k, x in reversed(list(enumerate(alphabet)))}
         return ((following, NO_MARKS, k) for following, k in letters.items() if all(following))
 
-    nodes, links = within(
-        budget, f"deciding {excerpt(name)}", lambda: graphs.explore([start], undecided)
-    )
-    for inside in graphs.components(links):
-        node = inside[0].source
-        lead = graphs.path(links, [0], node)
-        lap = [inside[0], *graphs.path(inside, [inside[0].target], node)]
-        prefix, cycle = (
-            [alphabet.letters[link.guard or 0] for link in part] for part in (lead, lap)
-        )
-        holds = yes.accepts(prefix, cycle)
-        raise _discontinuity(
-            yes, holds, prefix, cycle, _example((yes, no)[holds], nodes[node][holds])
-        )
+    def require_finitary(alphabet: Alphabet) -> None:
+        explore = functools.partial(graphs.explore, [start], functools.partial(undecided, alphabet))
+        nodes, links = within(budget, f"deciding {excerpt(name)}", explore)
+        for inside in graphs.components(links):
+            node = inside[0].source
+            lead = graphs.path(links, [0], node)
+            lap = [inside[0], *graphs.path(inside, [inside[0].target], node)]
+            prefix, cycle = (
+                [alphabet.letters[link.guard or 0] for link in part] for part in (lead, lap)
+            )
+            holds = yes.accepts(prefix, cycle)
+            raise _discontinuity(
+                yes, holds, prefix, cycle, _example((yes, no)[holds], nodes[node][holds])
+            )
+
+    if has_many_letters(alphabet):  # A witness among a few is found far sooner.
+        require_finitary(single_names(alphabet))
+    require_finitary(alphabet)
 
     def step(states: _StatePair, letter: Letter) -> Any:
         following = after(states, letter)

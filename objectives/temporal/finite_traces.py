@@ -9,11 +9,12 @@ from gmpy2 import mpq
 
 from objectives.building import TRUTH_VALUES, discounted_by, named_recurrence
 from objectives.logic.diagrams import FALSE, TRUE
+from objectives.logic.letters import letters_of_formulas
 from objectives.logic.normal_form import Formula
 from objectives.logic.progression import Progression, too_deep
 from objectives.logic.syntax import Syntax, Written, parse, title, without_discounts
 from objectives.omega.structure import Letter
-from type2 import InvalidInput, Machine, subsets
+from type2 import InvalidInput, Machine
 from type2.errors import brief
 from type2.rationals import named, natural
 
@@ -51,7 +52,7 @@ def ltlf(formula: Written, *, horizon: int, plain_next: str | None = None) -> Ma
         goes_on = left > 1 and residue not in (TRUE, FALSE)
         return holds if left == 1 else residue == TRUE, goes_on, (residue, left - 1)
 
-    alphabet = subsets(*sorted(monitor.names))
+    alphabet = letters_of_formulas(monitor.syntax)
     return named_recurrence(
         f"ltlf({title(formula)})", step, alphabet, (monitor.start, steps), value_range=TRUTH_VALUES
     )
@@ -84,7 +85,7 @@ def restraining_bolts(
         raise InvalidInput(f'{brief(bolts)} are no bolts. Give {{"F goal": 1, "G !fire": 0.1}}.')
     monitors = [_TraceAutomaton(formula, plain_next) for formula in bolts]
     rewards = [named(f"the reward of {formula}", reward) for formula, reward in bolts.items()]
-    alphabet = subsets(*sorted({name for monitor in monitors for name in monitor.names}))
+    alphabet = letters_of_formulas(*(monitor.syntax for monitor in monitors))
 
     def make(gamma: mpq) -> Machine:
         def step(residues: tuple[int, ...], letter: Letter) -> Any:
@@ -113,9 +114,8 @@ class _TraceAutomaton:
     """A formula's deterministic automaton. A state is what a nonempty rest must satisfy."""
 
     def __init__(self, formula: Written, plain_next: str | None) -> None:
-        syntax = _with_last(without_discounts(parse(formula)))
-        self.names = syntax.names
-        self._progression = Progression(self.names, None, finite=True)
+        self.syntax = syntax = _with_last(without_discounts(parse(formula)))
+        self._progression = Progression(syntax.names, None, finite=True)
         normal = self._progression.formulas.read(syntax, strong_next=_is_strong(syntax, plain_next))
         self.start = self._progression.start(normal)
         self.accepts_empty = _holds_on_empty(normal)

@@ -7,12 +7,15 @@ from typing import Any
 
 from gmpy2 import mpq
 
+from objectives.logic.letters import letters_of_formulas
 from objectives.logic.syntax import NEXT, TEMPORAL, Syntax, Written, parse, title
 from objectives.omega.structure import Letter
 from objectives.temporal.discounted import geometric_length
-from type2 import Machine, subsets
+from type2 import Machine
+from type2.alphabets import Alphabet
 from type2.graphs import Numbering
 from type2.machines.contracting import Contracting
+from type2.machines.over_names import over_names
 from type2.rationals import ONE, ZERO, discount_factor
 from type2.terms.algebra import Sum
 from type2.terms.mixture import Mixture
@@ -60,25 +63,26 @@ def gltl(formula: Written, *, mu: Any = None) -> Machine:
                     "never expires, so no prefix need settle it. Give it a chance below 1 of "
                     f"surviving a step, as in {part.token}{{0.9}}, or give mu=."
                 )
-    alphabet = subsets(*sorted(syntax.names))
+    name = f"gltl({title(formula)})"
     automaton = _Attempts(survival)
     attempts: Numbering[_Attempt] = Numbering([_FRESH])
-
-    @functools.cache
-    def chances(state: int, letter: int) -> tuple[mpq, list[tuple[int, mpq]]]:
-        outcomes = automaton.step(syntax, attempts.nodes[state], alphabet.letters[letter])
-        going_on = [attempt for attempt in outcomes if isinstance(attempt, tuple)]
-        return outcomes.get(True, ZERO), [(attempts(a), outcomes[a]) for a in going_on]
-
     # To go on for H steps, some outermost operator must survive them all.
     longest = max(survival.values(), default=ZERO)
     count = max(1, _outermost(syntax))
-    return Contracting(
-        alphabet,
-        f"gltl({title(formula)})",
-        Sum.of(Mixture(chances, ((0, ONE),))),
-        lambda spread: geometric_length(longest, spread / count),
-    )
+
+    def make(alphabet: Alphabet) -> Machine:
+        @functools.cache
+        def chances(state: int, letter: int) -> tuple[mpq, list[tuple[int, mpq]]]:
+            outcomes = automaton.step(syntax, attempts.nodes[state], alphabet.letters[letter])
+            going_on = [attempt for attempt in outcomes if isinstance(attempt, tuple)]
+            return outcomes.get(True, ZERO), [(attempts(a), outcomes[a]) for a in going_on]
+
+        term = Sum.of(Mixture(chances, ((0, ONE),)))
+        return Contracting(
+            alphabet, name, term, lambda spread: geometric_length(longest, spread / count)
+        )
+
+    return over_names(name, letters_of_formulas(syntax), make)
 
 
 def _outermost(part: Syntax) -> int:

@@ -10,9 +10,11 @@ from gmpy2 import mpq
 
 from objectives.building import NEAREST_GAMMA, named_recurrence
 from objectives.logic.syntax import Written, read_with
-from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q, subsets
+from type2 import InvalidInput, Machine, NotContinuous, ProgramError, Q
 from type2.alphabets import Alphabet
 from type2.errors import brief, raised
+from type2.machines.over_names import over_names
+from type2.name_sets import every_set
 from type2.rationals import ONE, ZERO, is_number, natural
 from type2.sizes import limits, to_raise
 from type2.streams import spell_letter
@@ -72,10 +74,17 @@ def spectrl(
     names = sorted({str(name) for name in tree.scan_values(lambda token: token.type == "NAME")})
     if (predicates is None) != (alphabet is None):
         raise InvalidInput("predicates= and alphabet= go together. Give both, or neither.")
-    letters = subsets(*names) if alphabet is None else Alphabet(alphabet)
-    values = {
-        letter: {name: _value(predicates, name, letter) for name in names} for letter in letters
-    }
+    name = f"spectrl({task})"
+    make = functools.partial(_objective, name, tree, names, predicates, horizon)
+    if alphabet is not None:
+        return make(Alphabet(alphabet))
+    return over_names(name, every_set(names, lambda: None), make)
+
+
+def _objective(
+    name: str, tree: Any, names: list[str], predicates: Any, horizon: Any, letters: Alphabet
+) -> Machine:
+    values = {letter: {x: _value(predicates, x, letter) for x in names} for letter in letters}
     # Beyond every value of a predicate, negated or not. A sequence too long for the run is worth
     # the floor.
     top = max((abs(value) for row in values.values() for value in row.values()), default=ONE)
@@ -90,9 +99,7 @@ def spectrl(
                 return value - paid, 1, (registers, 1, value)
             return value if k + 1 == steps else 0, k + 1 < steps, (registers, k + 1, paid)
 
-        return named_recurrence(
-            f"spectrl({task})", step, letters, (None, 0, ZERO), value_range=(floor, ceiling)
-        )
+        return named_recurrence(name, step, letters, (None, 0, ZERO), value_range=(floor, ceiling))
 
     if horizon is not None:
         return make(natural("horizon", horizon, least=1))

@@ -65,10 +65,6 @@ def test_the_older_dialect_has_no_terminal_line(load):
         ("0\n[1]\n" + edge(0, 1, "a", "1/0"), "line 3.*denominator"),
         ("0\n[1]\n" + edge(0, 1, "a", "0,5"), "line 3"),
         ("5\n[1]\n" + edge(0, 1, "a", 1), "initial state 5"),
-        (
-            "0\n[1]\n" + edge(0, 1, "&".join(f"p{k}" for k in range(40)), 1),
-            "limit of 65,536 letters",
-        ),
     ],
 )
 def test_faults_are_located(load, text, message):

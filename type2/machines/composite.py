@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gmpy2 import mpq
 
-from type2.alphabets import Alphabet, subsets
+from type2.alphabets import Alphabet
 from type2.automata.automaton import Automaton, working_bits
 from type2.automata.horizon import horizon, settle
 from type2.budget import QUICK_SIZE, Budget, Trial
@@ -19,6 +19,7 @@ from type2.errors import BudgetExceeded, InvalidInput
 from type2.graphs import reachable
 from type2.levels import Levels, levels_of
 from type2.machines.computable import Computable
+from type2.name_sets import LetterClasses, common_letters, reads_every_set
 from type2.rationals import ZERO, two_to
 from type2.reading.tape import Reader, Tape
 from type2.reals.real import Real, computed
@@ -191,6 +192,7 @@ class Expansion:
         self._budget = budget
         self._on_demand = on_demand
         self._too_large: set[Computable] = set()
+        self._restricted = cache(_restricted)
         self.each = tolerance / 4 if isinstance(f, Composite) else tolerance
         while True:
             self._bits = working_bits(self.each)
@@ -246,7 +248,7 @@ class Expansion:
                     has_derivatives=all(operand.has_derivatives for operand in operands)
                 )
                 self._trusted.update(dict.fromkeys(f.own_assumptions()))
-            elif isinstance(source := self._source(f, letters), Source):
+            elif isinstance(source := self._source(*self._restricted(f, letters)), Source):
                 built[f, letters] = Approximation(leaf(source), source.automaton.error + slack)
             else:
                 built[f, letters] = Approximation(leaf(source), source.objective.error, False)
@@ -284,6 +286,15 @@ class Expansion:
         self._programs[f] = f.on_demand(self.each, self._budget)
 
 
+def _restricted(f: Computable, letters: Letters) -> tuple[Computable, Letters]:
+    """An operand with many letters may be made anew, for those that the whole can give it."""
+    if f.remake is None or 2 * len(set(letters)) > len(f.alphabet):
+        return f, letters
+    used = [f.alphabet.letters[k] for k in letters]
+    own = f.restricted_to(used)
+    return own, tuple(map(own.alphabet.index, used))
+
+
 def _whole(source: Source | ProgramValue) -> Sum:
     if isinstance(source, ProgramValue):
         return Sum.of(source)
@@ -300,12 +311,9 @@ def common_alphabet(machines: Sequence[Computable]) -> Alphabet:
             f"Objectives over {alphabets} cannot be combined. Give each the same between=, or list "
             "the same rewards= for each."
         )
-    names = [f.alphabet.propositions for f in machines]
-    if all(
-        own is not None and len(f.alphabet) == 2 ** len(own)
-        for f, own in zip(machines, names, strict=True)
-    ):
-        return subsets(*sorted(frozenset().union(*filter(None, names))))
+    alphabets = [f.alphabet for f in machines]
+    if all(map(reads_every_set, alphabets)):
+        return common_letters(alphabets)
     other = next(f for f in machines if not _same_letters(first, f.alphabet))
     raise InvalidInput(
         f"{machines[0].name} reads {first}, but {other.name} reads {other.alphabet}. Put them on "
@@ -316,6 +324,8 @@ def common_alphabet(machines: Sequence[Computable]) -> Alphabet:
 def _same_letters(one: Alphabet, other: Alphabet) -> bool:
     if one is other:
         return True
+    if isinstance(one, LetterClasses) or isinstance(other, LetterClasses):
+        return False  # Other classes may have the same examples.
     if levels_of(one) != levels_of(other):
         return False
     try:

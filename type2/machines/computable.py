@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gmpy2 import mpq
@@ -12,12 +12,15 @@ from type2.alphabets import Alphabet
 from type2.automata.automaton import Automaton, working_bits
 from type2.automata.edges import Edge
 from type2.automata.horizon import horizon, settle
-from type2.budget import Budget
-from type2.errors import ProgramError, brief, plain
+from type2.budget import QUICK_SIZE, Budget
+from type2.errors import BudgetExceeded, ProgramError, brief, plain
 from type2.levels import Levels
+from type2.name_sets import LIST_THE_LETTERS, ListedSets, has_many_letters, single_names
 from type2.purity.monitor import Dependent
 from type2.rationals import ONE, ZERO, two_to
 from type2.reading.tape import Reader, Tape
+
+_LEAST_EDGE_SIZE = 4  # In units of max_size.
 
 
 class Computable(Dependent, ABC):
@@ -33,6 +36,7 @@ class Computable(Dependent, ABC):
     can_be_coarser = True  # Whether a larger error may give it a smaller automaton.
     value_range: tuple[mpq, mpq] | None = None  # Of all its values, if known without an automaton.
     is_linear = False  # Whether it is known to be linear in letters that are numbers.
+    remake: Callable[[Alphabet], Any] | None = None  # Gives it over any list of sets of its names.
 
     def __init__(self, alphabet: Iterable[Any], name: str) -> None:
         if isinstance(alphabet, Levels) and not self.is_linear:
@@ -62,6 +66,8 @@ class Computable(Dependent, ABC):
 
     def checked_automaton(self, epsilon: mpq, budget: Budget) -> Automaton:
         """That of ``build_automaton``, once it is seen to be what was asked for."""
+        if has_many_letters(self.alphabet):
+            self._require_room_for_letters(epsilon, budget)
         automaton = self.build_automaton(epsilon, budget)
         if not isinstance(automaton, Automaton):
             fault = f"{brief(automaton)}. Return type2.Automaton.from_rows(self.alphabet, rows)"
@@ -75,6 +81,32 @@ class Computable(Dependent, ABC):
         else:
             return automaton
         raise ProgramError(f"build_automaton of {self.name} gave {fault}.")
+
+    def restricted_to(self, letters: Iterable[Any]) -> Computable:
+        """With the same values on streams of these letters, and perhaps for no others."""
+        names = self.alphabet.propositions
+        if self.remake is None or names is None or not has_many_letters(self.alphabet):
+            return self
+        return self.remake(ListedSets(names, letters))
+
+    def _require_room_for_letters(self, epsilon: mpq, budget: Budget) -> None:
+        """A state takes long to list, so its states are first counted on a few letters."""
+        letters = len(self.alphabet)
+        if self.remake is None:
+            budget.advise(f"It has {letters:,} letters: an alphabet of fewer would help.")
+            return
+        advice = f"It has {letters:,} letters. {LIST_THE_LETTERS}"
+        few = self.remake(single_names(self.alphabet))
+        trial = budget.share(1, QUICK_SIZE + 8 * budget.max_size * len(few.alphabet) // letters)
+        try:
+            states = len(few.build_automaton(epsilon, trial)) - 1  # The end is not listed.
+            fits = _LEAST_EDGE_SIZE * states * letters <= budget.max_size
+        except BudgetExceeded:
+            fits = False
+        budget.advise(advice)
+        if not fits:
+            budget.describe(f"listing the states of {self.name}", "Use fewer names")
+            raise budget.exceeded("max_size", f"{budget.max_size:,}")
 
     def automaton_of_range(self) -> Automaton | None:
         """The one that gives every stream the middle of ``value_range``, if that is known."""

@@ -19,6 +19,7 @@ from type2.levels import Levels
 from type2.machines import operations
 from type2.machines.composite import Composite
 from type2.machines.computable import Computable
+from type2.name_sets import ListedSets, UnlistedSets, has_many_letters
 from type2.rationals import is_number, natural, positive
 from type2.reading.tape import Reader, Tape
 from type2.reals.real import Real, computed
@@ -193,6 +194,8 @@ class Machine(Computable, Constrainable):
     __rmul__ = __mul__
 
     def __repr__(self) -> str:
+        if isinstance(self.alphabet, UnlistedSets):
+            return f"<Machine {self.name} over {counted(len(self.alphabet.propositions), 'name')}>"
         return f"<Machine {self.name} over {counted(len(self.alphabet), 'letter')}>"
 
 
@@ -219,6 +222,12 @@ class Combination(Machine):
 
     def depends_on(self) -> list[Any]:
         return [self.composite]
+
+    def restricted_to(self, letters: Iterable[Any]) -> Any:
+        names = self.alphabet.propositions
+        if self.remake or names is None or not has_many_letters(self.alphabet):
+            return super().restricted_to(letters)
+        return self.on(lambda letter: letter, alphabet=ListedSets(names, letters))
 
     def build_automaton(self, epsilon: mpq, budget: Budget) -> Automaton:
         return self.composite.build_automaton(epsilon, budget)

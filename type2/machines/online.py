@@ -71,7 +71,10 @@ class Online(BestRun, OnlineJumps):
             edges, jumps = self._build(budget)
             return moved(edges), moved(jumps)
 
-        return Online(self.alphabet, f"({scale} * {self.name} + {offset})", build)
+        image = Online(self.alphabet, f"({scale} * {self.name} + {offset})", build)
+        if remake := self.remake:
+            image.remake = lambda alphabet: remake(alphabet).affine(offset, scale)
+        return image
 
     def relabelled(self, alphabet: Alphabet, positions: Sequence[int]) -> Online:
         def build(budget: Budget) -> tuple[Rows, Rows]:

@@ -23,6 +23,7 @@ from type2.errors import (
 )
 from type2.machines.composite import Approximation, Composite, Expansion, Letters
 from type2.machines.computable import Computable
+from type2.name_sets import spelt_out
 from type2.purity.memo import Memo
 from type2.rationals import ONE, ZERO, Q, decimal_text, is_number, named, two_to
 from type2.reals.expression import assumes_a_sign, sequences_in
@@ -191,14 +192,16 @@ def relabelled(f: Computable, letter_map: Any, letters: Iterable[Any]) -> Comput
             f"{brief(letter_map)} does not map letters. Give a function or a dict from the "
             f"new letters to those of {f.name}."
         )
-    alphabet = letters if isinstance(letters, Alphabet) else Alphabet(letters)
-    positions = []
+    alphabet = spelt_out(letters) if isinstance(letters, Alphabet) else Alphabet(letters)
+    images = []
     for letter in alphabet:
         try:
             image = letter_map(letter) if callable(letter_map) else letter_map[letter]
         except Exception as error:
             raise raised("The letter map", error, f"on {spell_letter(letter)}") from error
-        positions.append(f.alphabet.index(image))
+        images.append(image)
+    f = f.restricted_to(images)
+    positions = list(map(f.alphabet.index, images))
     if isinstance(f, OnlineJumps):
         return f.relabelled(alphabet, positions)
     return Relabelled(f, alphabet, tuple(positions))

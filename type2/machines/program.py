@@ -29,6 +29,7 @@ from type2.machines.approximant import Approximant
 from type2.machines.bounds import checked_pair
 from type2.machines.decorators import takes_keywords
 from type2.machines.machine import Machine
+from type2.name_sets import spelt_out
 from type2.purity import PurityMonitor
 from type2.rationals import ZERO, Q, bits_for, decimal_text, is_number, two_to
 from type2.reading.samples import REPLAY_ONE_IN, Sample, impure, require_repeatable, sample_runs
@@ -77,7 +78,7 @@ def program(
         >>> print(binary(type2.Stream.lasso([], [0, 1])))
         0.3333333333 ± 1e-10
     """
-    return lambda function: Program(function, alphabet, bound)
+    return lambda function: Program(function, spelt_out(alphabet), bound)
 
 
 class Program(Machine):

@@ -15,6 +15,7 @@ from type2.machines.bounds import ValueBound
 from type2.machines.decorators import takes_keywords
 from type2.machines.machine import Machine
 from type2.machines.steps import MonitoredStep, checked_step
+from type2.name_sets import spelt_out
 from type2.purity.libraries import noting_system_calls
 from type2.purity.memo import Memo
 from type2.purity.monitor import Dependent
@@ -56,7 +57,7 @@ def recurrence(
         >>> print(total(type2.Stream.lasso([], [1])).digits(3))
         10.000
     """
-    return lambda step: Recurrence(step, alphabet, start, bound)
+    return lambda step: Recurrence(step, spelt_out(alphabet), start, bound)
 
 
 class _EarlierListings(Dependent):
@@ -106,7 +107,8 @@ class Recurrence(Machine):
         if self._is_own:
             return []
         bound = self._bound and self._bound.given
-        return [self._function, self._start, self.alphabet.letters, bound]
+        may_change = self.alphabet.propositions is None  # Sets of names cannot.
+        return [self._function, self._start, self.alphabet.letters if may_change else (), bound]
 
     def _step(self, state: Any, letter: Any) -> Any:
         return checked_step(self._function, self.name, state, letter)

@@ -16,7 +16,7 @@ from learners.planning.undiscounted.criteria import (
 )
 from learners.planning.undiscounted.transient import Range
 from learners.product.approximation import Approximations
-from learners.product.models import NO_OUTCOME, KnownModel
+from learners.product.models import NO_OUTCOME, KnownModel, for_letters_of
 from learners.product.rewards import outcome_rewards, tail_notes
 from learners.product.tails import Tails
 from type2 import Automaton, InvalidInput, Machine
@@ -120,7 +120,7 @@ def part_of(
     objective: Machine | Criterion, sign: int, model: KnownModel, error: mpq, budget: Budget
 ) -> Part:
     if isinstance(objective, Machine):
-        return _machine(objective, sign, model, error, budget)
+        return _machine(for_letters_of(model.mdp, objective), sign, model, error, budget)
     if isinstance(objective, Probability):
         part = _probability(objective, sign, model, budget)
     elif isinstance(objective, RewardCriterion):
