@@ -10,7 +10,7 @@ from learners.environments.index import RESET
 from learners.environments.listing import ListedOutcomes
 from learners.learning.events import Events
 from learners.learning.knowledge import Knowledge
-from learners.learning.pooling import RESET_SHARE, PooledCounts
+from learners.learning.pooling import PooledCounts, reset_radius
 from learners.learning.samplers import Sampler
 from learners.product.product import AutomatonArrays, ProductMDP, Transitions
 from learners.statistics.kl import kl_radii, missing_mass_radius
@@ -56,6 +56,7 @@ class ConfidenceSequence:
     ) -> None:
         self.pooled: PooledCounts | None = None  # Under a structure, as of the last update.
         self._lists_unseen = lists_unseen
+        self._outcomes_checked = 0
         self._sampler = sampler
         self._automaton = automaton
         self._known = known
@@ -96,16 +97,20 @@ class ConfidenceSequence:
         )
 
     def _update_by_kind(self, listing: ListedOutcomes) -> ConfidenceSets:
-        """Lemma 24 for the steps, and Lemma 2 for the reset."""
+        """Lemma 24."""
         sampler = self._sampler
         known = self._known
         states = sampler.env.state_count
         transitions, counts, visits = sampler.empirical_model()
         self.pooled = pooled = PooledCounts(listing, ints(sampler.outcomes.counts))
         radius = pooled.radii(self._events.confidence_sets)
-        for_reset = np.array([self._events.confidence_sets - math.log(RESET_SHARE)])
-        radius[RESET] = kl_radii(transitions.first_outcome, counts, float(states), for_reset)[0]
-        known.check_outcomes(sampler.index, np.flatnonzero(sampler.outcomes.counts))
+        starts = counts[: transitions.first_outcome[RESET + 1]]
+        most_starts = min(states, known.max_starts or states)
+        radius[RESET] = reset_radius(starts, most_starts, self._events.confidence_sets)
+        seen = np.flatnonzero(sampler.outcomes.counts)
+        if len(seen) > self._outcomes_checked:
+            self._outcomes_checked = len(seen)
+            known.check_outcomes(sampler.index, seen)
         known.check_probabilities(sampler.index, transitions, visits, radius)
         known.check_set_state(sampler)
         complete = pooled.has_shown_all | known.complete(np.diff(transitions.first_outcome), radius)

@@ -1,5 +1,7 @@
 """The empirical model, from each pair's own counts or from those that a structure pools."""
 
+from collections.abc import Hashable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ from learners.environments.letters import listed_neighbours
 from learners.environments.listing import ListedOutcomes
 from learners.product.product import Transitions
 from type2.alphabets import Alphabet, Neighbours
+from type2.graphs import Numbering
 from type2.rationals import ZERO
 
 
@@ -54,11 +57,7 @@ def pooled_model(
 ) -> EmpiricalModel:
     """A pair counts all the steps that inform it. Those ``with_unseen`` keep their whole lists."""
     listing.update()
-    neighbours = listed_neighbours(listing.letters, alphabet)
-    neighbours.append(Neighbours(len(alphabet), len(alphabet), ZERO))  # For the reset.
-    # Until they are split, letters go by their places among these.
-    distinct = {letter: place for place, letter in enumerate(dict.fromkeys(neighbours))}
-    places = ints(map(distinct.__getitem__, neighbours))
+    places, sides, weights = _placed(tuple(listing.letters), alphabet)
     starts = seen._replace(letter=np.full_like(seen.letter, places[-1]))
     listed = CountColumns(
         pair=np.array(listing.pair),
@@ -71,20 +70,33 @@ def pooled_model(
     kept = columns.counts > 0
     if with_unseen is not None:
         kept |= with_unseen[columns.pair]
-    return _split(own_model(listing.index, columns, kept), list(distinct))
+    return _split(own_model(listing.index, columns, kept), sides, weights)
 
 
-def _split(model: EmpiricalModel, letters: list[Neighbours]) -> EmpiricalModel:
+@lru_cache(maxsize=1)  # Each round asks again.
+def _placed(letters: tuple[Hashable, ...], alphabet: Alphabet) -> tuple[Ints, Ints, Floats]:
+    """A place for each letter and last for the reset; and by place, two letters and their weights.
+
+    Those that are one letter of the alphabet share a place.
+    """
+    neighbours = listed_neighbours(letters, alphabet)
+    neighbours.append(Neighbours(len(alphabet), len(alphabet), ZERO))
+    distinct = Numbering[Neighbours]()
+    places = ints(map(distinct, neighbours))
+    sides = np.array([(below, above) for below, above, _ in distinct.nodes])
+    weights = np.array([(float(1 - share), float(share)) for _, _, share in distinct.nodes])
+    return places, sides, weights
+
+
+def _split(model: EmpiricalModel, sides: Ints, weights: Floats) -> EmpiricalModel:
     """A reward between two levels becomes two outcomes, whose weights are known exactly."""
     transitions = model.transitions
-    sides = np.array([(below, above) for below, above, _ in letters])[transitions.letter]
-    weights = np.array([(float(1 - share), float(share)) for _, _, share in letters])
     outcome, side = np.nonzero(weights[transitions.letter])
     weight = weights[transitions.letter[outcome], side]
     transitions = transitions._replace(
         first_outcome=np.searchsorted(outcome, transitions.first_outcome),
         next_state=transitions.next_state[outcome],
-        letter=sides[outcome, side],
+        letter=sides[transitions.letter[outcome], side],
         probability=transitions.probability[outcome] * weight,
     )
     return EmpiricalModel(transitions, model.counts[outcome] * weight, model.visits)

@@ -210,7 +210,7 @@ def optimistic_backup(
             surely = _moments(sets.empirical, lower, memory, pair).largest
             own_anchor = Anchor(surely - slack, seen.largest + slack)
             own = _narrowest_bet(given, memory, pair, own_anchor, threshold + _OWN_ANCHOR, seen)
-            if own.width < bet.width:
+            if own.width <= bet.width:  # Both are infinite for a listed pair with no step.
                 bet = own
         margin = bet.margin * (automaton.high[memory] - automaton.low[memory])
         nu_below = bet.anchor.below + margin - slack * (1 + bet.margin)

@@ -8,11 +8,18 @@ from learners.arrays import Floats, Ints, Mask
 from learners.environments.listing import UNLISTED, ListedOutcomes
 from learners.statistics.kl import categorical_radii
 
-RESET_SHARE = 0.1  # Of event A. The partitions have the rest.
+_RESET_SHARE = 0.1  # Of event A. The partitions have the rest.
 
 # These do not affect the validity of the bounds.
 _CERTAIN = 1e-12  # The radius of a single block. A smaller one would cost more in rounding.
 _OWN_WORTH = 0.3  # Of the most informative step: the most that a pair's own visit adds.
+
+
+def reset_radius(counts: Floats, most_starts: int, log_inverse_delta: float) -> float:
+    """From the counts of the starts that were seen."""
+    threshold = np.array([log_inverse_delta - math.log(_RESET_SHARE)])
+    first = np.array([0, len(counts)])
+    return categorical_radii(first, counts, np.array([float(most_starts)]), threshold)[0]
 
 
 class PooledCounts:
@@ -41,8 +48,9 @@ class PooledCounts:
         partitions = self._partitions
         if not self._listing.is_up_to_date:  # The lemma needs every step counted.
             return np.full(len(self._partition), np.inf)
-        thresholds = np.add(partitions.log_shares, log_inverse_delta - math.log1p(-RESET_SHARE))
-        radii = categorical_radii(np.array(partitions.first_block), self._by_block, thresholds)
+        thresholds = np.add(partitions.log_shares, log_inverse_delta - math.log1p(-_RESET_SHARE))
+        first = np.array(partitions.first_block)
+        radii = categorical_radii(first, self._by_block, partitions.sizes.astype(float), thresholds)
         radii[partitions.sizes == 1] = _CERTAIN
         return self._by_pair(radii, np.inf)
 

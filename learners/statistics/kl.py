@@ -95,8 +95,10 @@ def kl_radii(first: Ints, counts: Floats, outcomes: float, log_inverse_deltas: F
 
 
 @kernel
-def categorical_radii(first: Ints, counts: Floats, log_inverse_deltas: Floats) -> Floats:
-    """Lemma 24: as ``kl_radii``, where each slice has a count for every possible outcome.
+def categorical_radii(
+    first: Ints, counts: Floats, outcomes: Floats, log_inverse_deltas: Floats
+) -> Floats:
+    """Lemma 24: as ``kl_radii``, where slice k has at most ``outcomes[k]`` possible outcomes.
 
     A prior of 1/2 on each is the better one if most occur, and that of Lemma 2 if few do.
     """
@@ -105,10 +107,9 @@ def categorical_radii(first: Ints, counts: Floats, log_inverse_deltas: Floats) -
         own = counts[first[k] : first[k + 1]]
         seen = own[own > 0]
         if len(seen):
-            outcomes = float(len(own))
-            for share, mass in (1 - _SPARSE_SHARE, outcomes / 2), (_SPARSE_SHARE, _PRIOR_MASS):
+            for share, mass in (1 - _SPARSE_SHARE, outcomes[k] / 2), (_SPARSE_SHARE, _PRIOR_MASS):
                 threshold = log_inverse_deltas[k] - math.log(share)
-                radii[k] = min(radii[k], kl_radius(seen, outcomes, threshold, mass))
+                radii[k] = min(radii[k], kl_radius(seen, outcomes[k], threshold, mass))
     return radii
 
 

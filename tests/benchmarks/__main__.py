@@ -6,6 +6,7 @@ import sys
 LEARNING = [
     "learning",
     "knowledge",
+    "structure",
     "uniform",
     "real_rewards",
     "logs",

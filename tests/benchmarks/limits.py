@@ -28,6 +28,7 @@ CASES = {
     inputs.letters: ("`letters`: build an automaton", 100, 2**16, 2**16 + 1),
     inputs.map_cells: ("`map_cells`: load", 1600, 250_000, 250_500),
     inputs.product_states: ("`product_states`: plan", 10_000, 20_000_000, 20_005_000),
+    inputs.listed_outcomes: ("`listed_outcomes`: learn", 10_000, 3_000_000, 3_000_010),
     inputs.max_size: ("`max_size`: build an automaton", 10_000, 1_990_000, 2_010_000),
     inputs.max_precision: ("`max_precision`: divide by nearly 0", 1000, 1_040_000, 1_060_000),
     inputs.precision: ("n: `exp(pi).approx(n)`", 1000, 2**22, 2**22 + 1),

@@ -70,9 +70,11 @@ def test_the_radius_is_that_of_the_better_mixture(counts):
 
     dense, sparse = regret(HALF) - math.log(0.9), regret(HALF / len(counts)) - math.log(0.1)
     exact = (3 + min(dense, sparse)) / sum(counts)
-    first = np.array([0, len(counts)])
+    first, outcomes = np.array([0, len(counts)]), np.full(1, float(len(counts)))
     assert (
-        exact <= categorical_radii(first, np.array(counts, float), np.full(1, 3.0)) < exact + 1e-7
+        exact
+        <= categorical_radii(first, np.array(counts, float), outcomes, np.full(1, 3.0))
+        < exact + 1e-7
     )
 
 
@@ -85,7 +87,9 @@ def test_a_coin_leaves_its_radius_within_delta_and_would_leave_a_narrower_one(p)
             heads = np.arange(n + 1.0)
             counts = np.column_stack([heads, n - heads]).ravel()
             thresholds = np.full(n + 1, math.log(2))
-            radii = categorical_radii(np.arange(0, 2 * n + 3, 2), counts, thresholds)
+            radii = categorical_radii(
+                np.arange(0, 2 * n + 3, 2), counts, np.full(n + 1, 2.0), thresholds
+            )
             inside[rel_entr(heads / n, p) + rel_entr(1 - heads / n, 1 - p) > scale * radii] = 0
         return 1 - inside.sum()
 

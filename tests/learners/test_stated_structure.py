@@ -94,6 +94,18 @@ def test_outcomes_that_the_objective_cannot_tell_apart_are_certain():
     assert learn(f, env, epsilon=1e-6, max_starts=1, max_samples=20).within_epsilon
 
 
+def test_a_kind_that_was_never_drawn_is_worth_no_more_than_its_list():
+    def structure(state, action):
+        return state, [
+            (min(state + 1, 3), paid, False) for paid in ((0, 1) if state == 3 else (0, 0))
+        ]
+
+    env = Simulator(Mechanism(structure, lambda *_: [0.5, 0.5], 4, 1), reward, structure=structure)
+    f = objectives.discounted_reward(rewards=[-9, 0, 1, 9], gamma=0.5)
+    result = learn(f, env, epsilon=0.01, max_starts=1, max_samples=2)
+    assert (float(result.lower), float(result.upper)) == pytest.approx((0, 0.25), abs=0.01)
+
+
 def test_a_kind_for_each_pair():
     grid = GridWorld("A.g", slip=0.2)
     env = Simulator(grid, grid.label, structure=lambda s, a: ([s, a], grid.structure(s, a)[1]))
