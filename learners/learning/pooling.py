@@ -1,8 +1,10 @@
 """Under a stated structure: each pair's radius from its kind's steps, and what a step is worth."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.arrays import Floats, Ints, Mask
 from learners.environments.listing import UNLISTED, ListedOutcomes
@@ -71,5 +73,5 @@ class PooledCounts:
         worth += _OWN_WORTH * worth * own / (own.max() or 1)
         return np.where(listed, worth * (own_visits + 1), contributions)
 
-    def _by_pair(self, by_partition: Floats | Mask, otherwise: float) -> Floats | Mask:
+    def _by_pair(self, by_partition: NDArray[Any], otherwise: float) -> NDArray[Any]:
         return np.append(by_partition, otherwise)[self._partition]

@@ -19,9 +19,14 @@ TASKS = {
 }
 
 
+def gap_without_it(task, steps):
+    results = [learn(task, task.simulator(), seed, steps) for seed in seeds()]
+    return statistics.median(float(result.upper - result.lower) for result in results)
+
+
 def main():
     counts = "steps to certify", "range over seeds", "bounds hold", "seconds"
-    heading("task", "states", "epsilon", "optimum", *counts)
+    heading("task", "states", "epsilon", "optimum", *counts, "gap after as many, unstated")
     for name, make in TASKS.items():
         task, structure = make()
         env = learners.Simulator(task.env, task.label, structure=structure)
@@ -42,4 +47,5 @@ def main():
             f"{steps[0]} to {steps[-1]}",
             confirmed(task, results),
             f"{statistics.median(seconds):.1f}",
+            f"{gap_without_it(task, median(steps).count):.2f}",
         )
