@@ -1,11 +1,12 @@
 """The options that ``learn`` and ``evaluate`` share, checked and sorted into records."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from gmpy2 import mpq
 
 from type2 import InvalidInput
-from type2.budget import TIMEOUT, Budget
+from type2.budget import TIMEOUT, Budget, running
 from type2.rationals import decimal_text, named, natural, positive
 
 
@@ -27,8 +28,12 @@ class Accuracy(NamedTuple):
 
 class RunLimits(NamedTuple):
     max_samples: int | None
-    timeout: Any
+    timeout: Budget | None  # It is running, so all stages share it.
     max_size: int
+
+    @classmethod
+    def checked(cls, max_samples: Any, timeout: Any, max_size: int) -> Self:
+        return cls(optional_natural("max_samples", max_samples), running(timeout), max_size)
 
     def analysis_budget(self) -> Budget:
         """Sampling may go on without a timeout, but the analysis of an objective never does."""
@@ -36,13 +41,13 @@ class RunLimits(NamedTuple):
 
     def without_steps(self) -> "RunLimits":
         """For a log, where all is analysis."""
-        return RunLimits(None, TIMEOUT if self.timeout is None else self.timeout, self.max_size)
+        return RunLimits(None, self.analysis_budget(), self.max_size)
 
-    def split(self, runs: int) -> "RunLimits":
-        """For each of so many runs."""
+    def split(self, runs: int) -> Iterator["RunLimits"]:
+        """For each of so many runs in turn."""
         samples = None if self.max_samples is None else self.max_samples // runs
-        seconds = None if self.timeout is None else positive("timeout", self.timeout) / runs
-        return RunLimits(samples, seconds, self.max_size)
+        for left in range(runs, 0, -1):
+            yield RunLimits(samples, self.timeout and self.timeout.share(1 / left), self.max_size)
 
     def require_an_end(self, epsilon: mpq, magnitude: float, finest: float) -> None:
         """Rounding alone keeps the bounds about ``finest * magnitude`` apart."""

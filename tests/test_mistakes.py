@@ -11,7 +11,7 @@ import learners
 import objectives
 import type2
 from learners.commands.environments import Whereabouts, find_environment
-from learners.commands.folder import prepared
+from learners.commands.folder import claimed
 from type2 import AssumptionViolated, InvalidInput, Q, Stream
 
 REACH = objectives.reach(gamma=0.5)
@@ -220,8 +220,8 @@ def test_a_setting_that_would_be_misread_is_refused(setting, remedy):
 
 def test_a_file_is_not_taken_for_the_folder_of_a_run(tmp_path):
     for arguments in [(tmp_path / "policy.json",), (None, tmp_path / "experience.json")]:
-        with pytest.raises(InvalidInput, match="looks like a file"):
-            prepared(*arguments)
+        with pytest.raises(InvalidInput, match="looks like a file"), claimed(*arguments):
+            pass
     assert not list(tmp_path.iterdir())
 
 

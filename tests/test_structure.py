@@ -11,6 +11,7 @@ PACKAGES = ("type2", "objectives", "learners")
 ROOT = Path(__file__).parent.parent
 # Underscored, but documented by Python: named tuples, and the call stack.
 STANDARD = {"_asdict", "_field_defaults", "_fields", "_make", "_replace", "_getframe"}
+STANDARD.add("_current_frames")
 
 
 def parsed(root, packages):

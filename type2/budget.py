@@ -1,14 +1,14 @@
 """Limits on time and size, which hold even while the user's code runs."""
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from type2.errors import BudgetExceeded, brief
 from type2.rationals import natural, positive
-from type2.stack import UNWINDING_SECONDS, raise_in_thread
+from type2.watchdog import FOR_EVER, Watchdog
+from type2.watchdog import Interrupt as Interrupt
+from type2.watchdog import clock as clock
 
 T = TypeVar("T")
 
@@ -16,44 +16,20 @@ TIMEOUT = 60
 MAX_SIZE = 2_000_000
 QUICK_SIZE = 30_000  # A program whose totals are tested outgrows this within a second.
 _MOST_BITS = 2**22
-_REPEAT_SECONDS = 0.01
-_FOR_EVER = int(threading.TIMEOUT_MAX)
+# A call may overrun its timeout by a tenth and two seconds. These are parts of that allowance.
+TO_START = 0.15  # Until then, what has an answer at any time goes on to get its first.
+TO_FINISH = 0.35  # Until then, work without which there is no answer goes on.
+TO_GIVE_UP = 0.65  # The rest is for freeing memory.
+_LEAST_OVERTIME = 0.15  # Seconds, so that what is small gets done however late it is.
 
-
-class Interrupt(BaseException):
-    """Unwinds the user's code. It is no ``Exception``, so that their handlers let it pass."""
-
-
-class Clock:
-    """The seconds that budgets count: all but those spent compiling."""
-
-    def __init__(self) -> None:
-        # One tuple, since other threads read it: the seconds left out, and the time if stopped.
-        self._state: tuple[float, float | None] = 0.0, None
-
-    def now(self) -> float:
-        left_out, stopped_at = self._state
-        return time.monotonic() - left_out if stopped_at is None else stopped_at
-
-    @contextmanager
-    def stopped(self) -> Iterator[None]:
-        """For one thread at a time."""
-        stopped_at = self.now()
-        self._state = 0.0, stopped_at
-        try:
-            yield
-        finally:
-            self._state = time.monotonic() - stopped_at, None
-
-
-clock = Clock()
+_enforced: ContextVar[tuple["Budget", ...]] = ContextVar("enforced", default=())
 
 
 class Budget:
     """The time and the size that one call may use. ``Machine.build_automaton`` is given one.
 
     Args:
-        timeout: Seconds from now, or None for no limit.
+        timeout: Seconds from now, or None for no limit. Another Budget shares its clock.
         max_size: How many edges may be built, or letters read.
 
     Raises:
@@ -65,16 +41,21 @@ class Budget:
     """
 
     def __init__(self, timeout: Any = TIMEOUT, max_size: Any = MAX_SIZE) -> None:
-        self.timeout = (
-            None if timeout is None else float(min(positive("timeout", timeout), _FOR_EVER))
-        )
+        self.timeout: float | None = None
+        if isinstance(timeout, Budget):
+            self.timeout = timeout.timeout
+            self._deadline: float = timeout._deadline
+            self._last_deadline: float = timeout._last_deadline  # That of the whole call.
+        else:
+            if timeout is not None:
+                self.timeout = float(min(positive("timeout", timeout), FOR_EVER))
+            self._deadline = self._last_deadline = clock.now() + (self.timeout or 0)
         self.max_size = natural("max_size", max_size, least=1)
         self.spent = 0
         self.task = "running the objective"
         self.remedy = "Check that the program halts on every stream"
         self.advice = ""
         self.fitting_epsilon: Any = None
-        self._deadline = clock.now() + (self.timeout or 0)
 
     @property
     def max_depth(self) -> int:
@@ -89,14 +70,46 @@ class Budget:
     @property
     def seconds_left(self) -> float:
         if self.timeout is None:
-            return _FOR_EVER
+            return FOR_EVER
         return self._deadline - clock.now()
 
     def share(self, part: float, max_size: int | None = None) -> "Budget":
         """A budget with nothing spent, and this part of the time that is left."""
-        share = Budget(self.timeout, min(self.max_size, max_size or self.max_size))
+        share = Budget(self, min(self.max_size, max_size or self.max_size))
         share._deadline = clock.now() + part * self.seconds_left
         return share
+
+    def for_seconds(self, seconds: float, max_size: int | None = None) -> "Budget":
+        """Likewise, with so many seconds; but not for longer than the call may take to finish."""
+        if self.timeout is None:
+            return Budget(max(seconds, _LEAST_OVERTIME), self.share(1, max_size).max_size)
+        share = self.share(1, max_size)
+        latest = self._last_deadline + TO_FINISH * self._allowance
+        share._deadline = max(min(clock.now() + seconds, latest), clock.now() + _LEAST_OVERTIME)
+        return share
+
+    def overtime(self, part: float = TO_FINISH) -> "Budget":
+        """One that ends this part of the allowance after the whole call's timeout."""
+        late = self.share(1)
+        late.describe(self.task, self.remedy)
+        end = self._last_deadline + part * self._allowance
+        late._deadline = max(end, clock.now() + _LEAST_OVERTIME)
+        return late
+
+    def is_overdue(self, part: float) -> bool:
+        """Whether this part of the allowance has passed."""
+        return bool(self.timeout) and clock.now() > self._last_deadline + part * self._allowance
+
+    def less(self, seconds: float) -> "Budget":
+        """As if it had begun so much earlier."""
+        rest = self.share(1)
+        rest._deadline -= seconds
+        rest._last_deadline -= seconds
+        return rest
+
+    @property
+    def _allowance(self) -> float:
+        return (self.timeout or 0) / 10 + 2
 
     def bits(self, name: str, value: Any) -> int:
         """A precision. No timeout stops GMP, which ends the process if memory runs out."""
@@ -170,17 +183,23 @@ class Budget:
         error.fitting_epsilon = self.fitting_epsilon
         return error
 
-    def enforce(self, work: Callable[[], T]) -> T:
-        """``work()``, interrupted when time is up, even in a loop that never calls back."""
+    def enforce(self, work: Callable[[], T], overtime: float | None = None) -> T:
+        """``work()``, interrupted when time is up, even in a loop that never calls back.
+
+        With ``overtime``, a part of the allowance, that is so long after the whole call's timeout.
+        """
         if self.timeout is None:
             return work()
-        watchdog = _Watchdog(self.seconds_left)
+        watchdog = Watchdog((self if overtime is None else self.overtime(overtime)).seconds_left)
+        outer = _enforced.get()
         try:
             try:
+                _enforced.set((*outer, self))
                 watchdog.start()
                 answer = work()
             finally:
                 watchdog.armed = False
+                _enforced.set(outer)
                 watchdog.finished.set()
                 watchdog.join()
         except (watchdog.expired, Exception):
@@ -191,13 +210,22 @@ class Budget:
         return answer
 
 
+def seconds_enforced() -> float:
+    """What is left of the budgets that are being enforced, for a call that nothing can cut off."""
+    return min((budget.seconds_left for budget in _enforced.get()), default=FOR_EVER)
+
+
+def running(timeout: Any) -> Budget | None:
+    """A ``timeout`` that starts now, however many budgets are then made from it."""
+    return None if timeout is None else Budget(timeout)
+
+
 class Trial(Budget):
     """Gives up at ``size``, and whatever it is allowed besides, within another budget's limits."""
 
     def __init__(self, whole: Budget, size: int) -> None:
-        super().__init__(whole.timeout, min(whole.max_size, size))
+        super().__init__(whole, min(whole.max_size, size))
         self._whole = whole
-        self._deadline = clock.now() + whole.seconds_left
 
     @property
     def max_depth(self) -> int:
@@ -209,27 +237,3 @@ class Trial(Budget):
 
     def allow(self, size: int) -> None:
         self.max_size = min(self._whole.max_size, self.max_size + size)
-
-
-class _Watchdog(threading.Thread):
-    """Raises in the thread that made it. Signals would serve the main thread on Unix only."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__(daemon=True)
-        self.armed = True
-        self.fired = False
-        self.finished = threading.Event()
-        # A class of its own, so that nested budgets each catch only their own expiry.
-        self.expired: type[Interrupt] = type("Expired", (Interrupt,), {})
-        self._deadline = clock.now() + max(seconds, _REPEAT_SECONDS)
-        self._watched = threading.get_ident()
-
-    def run(self) -> None:
-        while self.armed and (left := self._deadline - clock.now()) > 0:
-            self.finished.wait(min(max(left, _REPEAT_SECONDS), _FOR_EVER))
-        pause = UNWINDING_SECONDS
-        while self.armed:  # Again and again: a bare `except` may swallow one.
-            self.fired = True
-            raise_in_thread(self._watched, self.expired)
-            self.finished.wait(pause)
-            pause = _REPEAT_SECONDS

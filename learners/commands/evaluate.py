@@ -80,9 +80,11 @@ def evaluate(
         env = env.known_model.as_black_box()
     if env.known_model is None:
         epsilon = epsilon or "0.05"
-    limits: dict[str, Any] = {"max_samples": max_samples, "timeout": timeout, "max_size": max_size}
+    limits: dict[str, Any] = {"max_samples": max_samples, "max_size": max_size}
 
     def answer(f: Any) -> reports.Reply:
+        limits["timeout"] = objective.time_left()
+
         def solve(epsilon: Any) -> learners.Evaluation:
             return learners.evaluate(
                 agent, f, env, epsilon=epsilon, delta=delta, seed=seed, **limits

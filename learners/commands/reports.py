@@ -96,7 +96,10 @@ def within(epsilon: str | None, f: Any, solve: Callable[[Any], Any]) -> Any:
             break
         if (restated := replace(found, epsilon=wanted, reason=CERTIFIED)).within_epsilon:
             return restated
-        if not found.within_epsilon or not (closer := solve(wanted)).within_epsilon:
+        try:
+            if not found.within_epsilon or not (closer := solve(wanted)).within_epsilon:
+                break
+        except BudgetExceeded:  # All tries share one timeout.
             break
         found = closer
     return found

@@ -59,10 +59,11 @@ def plan(
     env: Any = problem.world
     if not isinstance(env, Environment):
         env = learners.MDP.from_gymnasium(env, problem.label)
-    limits: dict[str, Any] = {"timeout": timeout, "max_size": max_size}
     kept: list[Any] = []
 
     def answer(f: Any) -> reports.Reply:
+        limits: dict[str, Any] = {"timeout": objective.time_left(), "max_size": max_size}
+
         def solve(epsilon: Any) -> learners.Result:
             return learners.plan(f, env, epsilon=epsilon, subject_to=problem.constraints, **limits)
 
@@ -150,7 +151,7 @@ def learn(
                 seed=seed,
                 max_samples=max_samples,
                 method=method,
-                timeout=timeout,
+                timeout=objective.time_left(),
                 max_size=max_size,
                 deterministic=deterministic,
                 max_outcomes=max_outcomes,

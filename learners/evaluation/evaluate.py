@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from learners.results.answers import answered, query_of
 from learners.results.policy import MixturePolicy, Policy, propositions_of
 from learners.results.result import Evaluation
 from type2 import Automaton, BudgetExceeded, Criterion, InvalidInput, Machine
-from type2.budget import MAX_SIZE, Budget
+from type2.budget import MAX_SIZE, TO_GIVE_UP, TO_START, Budget, running
 from type2.criteria import CVaR, names_read_by, require_objective, with_sense
 from type2.properties import is_property
 from type2.unfolding.layers import OnDemand
@@ -97,14 +97,14 @@ def evaluate(
         query = query_of(f, env, needs_direction=False)
         if query.constraints or query.rival:
             raise InvalidInput(f"{query.name} seeks a policy. Evaluate each of its parts in turn.")
-        solve = partial(evaluate, policy, env=env, timeout=timeout, max_size=max_size)
+        solve = partial(evaluate, policy, env=env, timeout=running(timeout), max_size=max_size)
         return answered(query, solve, Accuracy.checked(epsilon, delta).epsilon)
     f, minimizes = with_sense(require_objective(f))
     env = require_environment(env).with_propositions(names_read_by(f))
     env = env.with_propositions(propositions_of(policy))
     f = for_letters_of(env, f)
     accuracy = Accuracy.checked(epsilon, delta)
-    limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
+    limits = RunLimits.checked(max_samples, timeout, max_size)
     seed = optional_natural("seed", seed)
     if env.logged is not None:
         from learners.evaluation.logged import logged_value  # This loads Numba.
@@ -119,7 +119,8 @@ def evaluate(
         return value(policy, accuracy, limits)
     weights, parts = zip(*policy.mixture, strict=True)
     accuracy = accuracy._replace(delta=accuracy.delta / len(parts))
-    return mixed(weights, [value(part, accuracy, limits.split(len(parts))) for part in parts])
+    shares = zip(parts, limits.split(len(parts)), strict=True)
+    return mixed(weights, [value(part, accuracy, own) for part, own in shares])
 
 
 def _value(
@@ -137,7 +138,8 @@ def _value(
 
         mdp = require_model(env, _NEEDS_A_MODEL)
         budget = limits.analysis_budget()
-        return criterion_value(policy, f, mdp, accuracy.epsilon, budget, minimizes=minimizes)
+        solve = partial(criterion_value, policy, f, mdp, accuracy.epsilon, minimizes=minimizes)
+        return budget.enforce(partial(solve, budget), TO_GIVE_UP)
     task = _Task(policy, f, env, accuracy, limits, _fresh(seed))
     if env.known_model is not None:
         return _in_a_model(task, env.known_model)
@@ -165,11 +167,13 @@ def _in_a_model(task: _Task, mdp: MDP) -> Evaluation:
             return exact_value(task.policy, fit.approximation, mdp, fit.goal, budget.share(1))
         return value_on_demand(task.policy, fit.approximation, mdp, fit.goal, budget.share(0.5))
 
+    def for_rollouts() -> Fit:
+        return next((fit for fit in tried if fit.is_bounded), tried[0])
+
     def sampled(cause: str) -> Evaluation:
         own = task.limits.analysis_budget() if task.limits.timeout is None else whole
-        ending = task._replace(limits=task.limits._replace(timeout=max(own.seconds_left, 0.01)))
-        fit = next((fit for fit in tried if fit.is_bounded), tried[0])
-        answer = _by_rollouts(ending, fit, own)
+        ending = task._replace(limits=task.limits._replace(timeout=own))
+        answer = _by_rollouts(ending, for_rollouts(), own)
         note = f"These bounds are from rollouts, since certain ones were out of reach. {cause}"
         return replace(answer, notes=(*answer.notes, note))
 
@@ -179,10 +183,10 @@ def _in_a_model(task: _Task, mdp: MDP) -> Evaluation:
         if not tried or mdp.has_several_starts:
             raise
         return sampled(str(error))
-    if mdp.has_several_starts:
+    if mdp.has_several_starts or (task.limits.timeout and whole.seconds_left <= 0):
         return certain
     width = certain.upper - certain.lower
-    if width > max(tried[-1].goal, _FINEST_SAMPLED * max(-certain.lower, certain.upper)):
+    if width > max(for_rollouts().goal, _FINEST_SAMPLED * max(-certain.lower, certain.upper)):
         with suppress(BudgetExceeded):
             answer = sampled(certain.reason)
             if answer.upper - answer.lower < width:
@@ -203,6 +207,14 @@ def _by_rollouts(task: _Task, fit: Fit, budget: Budget) -> Evaluation:
         elif approximation.has_jumps:
             return value_with_jumps(policy, f, env, accuracy, limits, seed)
         else:
-            episodes = AutomatonEpisodes(approximation, ClosedLoop(policy, env), limits.max_samples)
+            loop = ClosedLoop(policy, env)
+            make = partial(AutomatonEpisodes, approximation, loop, limits.max_samples)
+            try:
+                episodes = budget.enforce(make, TO_START)
+            except BudgetExceeded as failure:
+                fit = fit.of_its_range(failure)
+                episodes = AutomatonEpisodes(
+                    cast(Automaton, fit.approximation), loop, limits.max_samples
+                )
         rollouts = Rollouts(episodes, accuracy._replace(epsilon=fit.goal), limits)
         return fit.reported(rollouts.run(seed, budget), accuracy.epsilon)

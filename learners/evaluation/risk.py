@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from gmpy2 import RoundDown, RoundUp, mpq
@@ -24,7 +25,7 @@ from learners.results.policy import Policy
 from learners.results.result import Evaluation
 from learners.statistics.tails import least_tail_mean, most_tail_mean, uniform_radius
 from type2 import Automaton, InvalidInput, Machine
-from type2.budget import Budget
+from type2.budget import TO_GIVE_UP, Budget
 from type2.criteria import CVaR
 from type2.rationals import to_float
 
@@ -48,7 +49,8 @@ def cvar_value(
     if env.known_model is not None or not isinstance(objective, Machine):
         mdp = require_model(env, _NEEDS_A_MODEL.format(objective.name))
         budget = limits.analysis_budget()
-        return _in_a_model(policy, f, mdp, accuracy.epsilon, budget, minimizes=minimizes)
+        solve = partial(_in_a_model, policy, f, mdp, accuracy.epsilon, minimizes=minimizes)
+        return budget.enforce(partial(solve, budget), TO_GIVE_UP)
     require_one_start(env, "a CVaR")
     signed = -objective if minimizes else objective
     fit = Approximations(signed, accuracy.epsilon, 16, limits.analysis_budget()).for_sampling()
@@ -61,7 +63,9 @@ def cvar_value(
     with exclusive_use(env):
         loop = ClosedLoop(policy, env)
         episodes = (
-            AutomatonEpisodes(approximation, loop, limits.max_samples)
+            Budget(limits.timeout).enforce(
+                partial(AutomatonEpisodes, approximation, loop, limits.max_samples), TO_GIVE_UP
+            )
             if isinstance(approximation, Automaton)
             else ProgramEpisodes(approximation, loop, limits)
         )

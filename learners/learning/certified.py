@@ -25,6 +25,7 @@ class Certified(Method):
     runs_on_demand = True
 
     def learn(self, run: Run) -> Policy:
+        run.parts.sampler.keep_time(run.parts.monitor.budget)
         has_structure = run.parts.known.structure
         events = events_for_a_structure(run.delta) if has_structure else self._events(run)
         if isinstance(run.approximation, OnDemand):

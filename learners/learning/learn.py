@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
@@ -37,8 +38,8 @@ from learners.results.log_records import is_of_a_log, log_record
 from learners.results.policy import Policy
 from learners.results.result import Result, negated
 from learners.results.values import PolicyValues
-from type2 import Criterion, InvalidInput, Machine, ProgramError
-from type2.budget import MAX_SIZE
+from type2 import BudgetExceeded, Criterion, InvalidInput, Machine, ProgramError
+from type2.budget import MAX_SIZE, TO_FINISH
 from type2.criteria import names_read_by
 from type2.errors import brief
 from type2.rationals import natural
@@ -163,7 +164,7 @@ def learn(
         env = env.with_propositions(names_read_by(f))
         method = method_named(method)
         accuracy = Accuracy.checked(epsilon, delta)
-        limits = RunLimits(optional_natural("max_samples", max_samples), timeout, max_size)
+        limits = RunLimits.checked(max_samples, timeout, max_size)
         if env.logged is not None:
             from learners.learning.offline import offline_method  # This loads Numba.
 
@@ -185,7 +186,11 @@ def learn(
         monitor = Monitor(
             accuracy.epsilon, limits, callback, "experience" in method.supports, offset
         )
-        objective = maximand(f, minimizes, env, method, known, limits.analysis_budget())
+        in_time = partial(monitor.budget.enforce, overtime=TO_FINISH)
+        monitor.budget.describe("preparing the run", "Use a smaller objective or environment")
+        objective = in_time(
+            partial(maximand, f, minimizes, env, method, known, limits.analysis_budget())
+        )
         known = known.under(objective.alphabet)
         _require_support(
             method, known, experience=experience, checkpoint=checkpoint, executor=executor
@@ -195,7 +200,7 @@ def learn(
 
         alphabet = unrounded(objective.alphabet) if known.structure else objective.alphabet
         given = as_experience(experience, alphabet)
-        earlier = None if given is None else require_experience_of(env, given)
+        earlier = None if given is None else in_time(partial(require_experience_of, env, given))
         if checkpoints:
             held.enter_context(checkpoints.claimed())
             earlier = checkpoints.to_resume(env, earlier)
@@ -203,7 +208,7 @@ def learn(
             require_own_states(earlier)
         seed = optional_natural("seed", seed)
         counted = earlier if env.logged is None else log_record(env.logged, alphabet)
-        sampler = sampler_for(env, alphabet, seed, counted, set_state)
+        sampler = in_time(partial(sampler_for, env, alphabet, seed, counted, set_state))
         if known.structure:
             sampler.listing = ListedOutcomes(env, sampler.index, monitor.is_out_of_time)
         takers: Workers = ThisThread(sampler)
@@ -217,9 +222,9 @@ def learn(
             fit = Fit(cast(Any, objective), accuracy.epsilon)
         else:
             fit = method.approximate(objective, accuracy.epsilon, limits.analysis_budget())
-        monitor.settle_for(fit.goal)
         parts = RunParts(sampler, takers, monitor, limits, known, checkpoints)
-        run = Run(objective, accuracy._replace(epsilon=fit.goal), fit.approximation, parts)
+        fit, run = _run_with(fit, objective, accuracy, parts)
+        monitor.settle_for(fit.goal)
         if not isinstance(fit.approximation, OnDemand):
             limits.require_an_end(fit.goal, run.product.arrays.magnitude, _FINEST)
         held.enter_context(stopping_on_signals(monitor, sampler))
@@ -231,6 +236,14 @@ def learn(
         result = _result(run, method, policy, reuses_counts=earlier is not None)
         result = fit.reported(result, accuracy.epsilon)
         return result if offset is None else negated(result, offset)
+
+
+def _run_with(fit: Fit, objective: Any, accuracy: Accuracy, parts: RunParts) -> tuple[Fit, Run]:
+    try:
+        return fit, Run(objective, accuracy._replace(epsilon=fit.goal), fit.approximation, parts)
+    except BudgetExceeded as failure:  # Time ran out over the automaton's tables.
+        fit = fit.of_its_range(failure)
+    return fit, Run(objective, accuracy._replace(epsilon=fit.goal), fit.approximation, parts)
 
 
 def method_named(method: object) -> Method:

@@ -31,7 +31,7 @@ from learners.results.needs import DataNeed
 from learners.results.policy import Policy
 from learners.results.result import Bounds
 from type2 import Automaton, BudgetExceeded, InvalidInput, Machine
-from type2.budget import Budget
+from type2.budget import TO_FINISH, Budget
 from type2.errors import brief
 from type2.rationals import decimal_text, named
 from type2.unfolding.layers import OnDemand
@@ -176,7 +176,7 @@ class Run:
         self.approximation = approximation
         if isinstance(approximation, Automaton):  # The built-in methods alone ask for any other.
             self.automaton = approximation
-            self.product = Product(approximation, parts.sampler.index)
+            self.product = Product(approximation, parts.sampler.index, parts.monitor.budget)
         elif isinstance(approximation, BuchiObjective):
             from learners.product.buchi import BuchiProduct  # This loads Numba.
 
@@ -381,6 +381,8 @@ class Run:
     def _draw(self, pair: int) -> StepResult:
         sampler, _, monitor, *_ = self.parts
         is_reset = pair == RESET
+        if self._grace < _GRACE - 1 and monitor.budget.is_overdue(TO_FINISH):  # It has been told.
+            self._grace = 0
         if self._grace <= 0 or (not is_reset and monitor.samples_left <= 0):
             reason = monitor.reason_to_give_up() or CERTIFIED
             raise BudgetExceeded(

@@ -101,7 +101,7 @@ class _LiftedMDP:
         n = precision_for(tolerance)
         self._run = run
         self.budget = run.parts.limits.analysis_budget()
-        limits: dict[str, Any] = {"timeout": self.budget.timeout, "max_size": self.budget.max_size}
+        limits: dict[str, Any] = {"timeout": self.budget, "max_size": self.budget.max_size}
         self._horizon = modulus(f, tolerance, method="enumerate", **limits)
         self._error = two_to(-n)
         self._rewards = self.budget.enforce(lambda: self._truncated_objective(n))

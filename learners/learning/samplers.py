@@ -28,6 +28,7 @@ from learners.results.experience import rounded_for
 from learners.storage.experience_file import ExperienceRecord
 from type2 import InvalidInput
 from type2.alphabets import Alphabet
+from type2.budget import TO_START, Budget
 from type2.errors import brief
 from type2.levels import Levels, levels_of
 
@@ -126,6 +127,9 @@ class Sampler(ABC):
     def has_new_counts(self) -> bool:
         return int(np.sum(self.outcomes.counts)) > self._draws_at_first
 
+    def keep_time(self, budget: Budget) -> None:  # noqa: B027
+        """Likewise once the budget is overdue, since a round of slow steps may take any time."""
+
     def fresh_seed(self) -> int:
         return int(self._random.integers(2**63))
 
@@ -157,7 +161,7 @@ class Sampler(ABC):
         return ExperienceRecord(
             index=self._without_listed(self.index),
             counts=tuple(map(int, self.outcomes.counts)),
-            fingerprint=self.env.fingerprint(),
+            fingerprint=self._fingerprint(),
             runs=self._runs + 1,
             evaluations=self.evaluations,
             progress=self.progress,
@@ -212,6 +216,9 @@ class Sampler(ABC):
     def _without_listed(self, index: StateIndex) -> StateIndex:
         """Experience holds only what was seen, so that it serves with any structure, or none."""
         return index.met_part() if self.listing else index
+
+    def _fingerprint(self) -> Hashable:
+        return self.env.fingerprint()
 
     def _traces(self) -> Traces:
         return NO_TRACES
@@ -271,6 +278,10 @@ class ModelSampler(Sampler):
         ]
         first_outcome = ints(mdp.first_outcome)
         self._draws = ModelDraws(first_outcome, np.array(cumulative), np.zeros(0), ints([0]))
+        self._known_as = env.fingerprint()  # Now, since a large model's takes long.
+
+    def _fingerprint(self) -> Hashable:
+        return self._known_as
 
     def draw(self, pair: int) -> tuple[int, bool]:
         return self._drawn_ahead(1).draw(pair)
@@ -333,6 +344,15 @@ class BlackBoxSampler(Sampler):
     def stop(self) -> None:
         """Replacing ``draw`` lets the step under way finish, and costs other steps nothing."""
         self.draw = _refuse
+
+    def keep_time(self, budget: Budget) -> None:
+        draw = self.draw
+
+        def timely(pair: int) -> tuple[int, bool]:
+            return _refuse(pair) if budget.is_overdue(TO_START) else draw(pair)
+
+        if budget.timeout is not None:
+            self.draw = timely
 
     def batch_counts(self, given: StateIndex) -> BatchCounts:
         batch = super().batch_counts(given)

@@ -62,7 +62,7 @@ def settle(
     if isinstance(objective, BuchiObjective):
         product: Product = BuchiProduct(objective.table, objective.alphabet, evidence.index)
     else:
-        product = Product(objective, evidence.index)
+        product = Product(objective, evidence.index, monitor.budget)
     return _swept(product, evidence, epsilon, monitor)
 
 
@@ -98,7 +98,7 @@ def _on_ever_finer_grids(
     best = guide = None
     while True:
         aim = stage_aim(objective, epsilon, gap)
-        grid = grid_for(objective, seen, index, aim, stage_budget(limits, monitor), guide)
+        grid = grid_for(objective, seen, index, aim, stage_budget(limits), guide)
         found = _swept(LayeredProduct(objective, grid.layers, index), evidence, epsilon, monitor)
         best = found if best is None else _with(found, best.lower, best.upper, best.policy)
         guide = grid.guide
@@ -113,7 +113,7 @@ def _on_ever_finer_grids(
     induction = RobustInduction(objective, cast(Any, evidence))
     if induction.is_due(0):
         target = float(epsilon - 2 * objective.error)
-        budget = stage_budget(limits, monitor)
+        budget = stage_budget(limits)
         if closer := induction.bounds(best.bounds.sets, float(gap), target, budget):
             best = _with(best, *closer)
     return best._replace(obstacle=objective.too_large)

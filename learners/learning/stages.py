@@ -13,7 +13,6 @@ from more_itertools import last
 from learners.environments.index import StateIndex
 from learners.learning.events import Events
 from learners.learning.method import Run
-from learners.learning.monitor import Monitor
 from learners.learning.robust import RobustInduction
 from learners.learning.rounds import Learner
 from learners.options import RunLimits
@@ -66,7 +65,7 @@ class _Stage(Learner):
         sampler = run.parts.sampler
         transitions, _, visits = sampler.empirical_model()
         aim = stage_aim(objective, run.epsilon, before.upper - before.lower)
-        budget = stage_budget(run.parts.limits, run.parts.monitor)
+        budget = stage_budget(run.parts.limits)
         grid = grid_for(objective, transitions, sampler.index, aim, budget, before.guide)
         run.product = LayeredProduct(objective, grid.layers, sampler.index)
         super().__init__(run, events)
@@ -124,7 +123,7 @@ class _Stage(Learner):
         return _Legacy(lower, upper, policy, self._guide)
 
     def _narrow_by_induction(self, gap: float) -> None:
-        budget = stage_budget(self.run.parts.limits, self.run.parts.monitor)
+        budget = stage_budget(self.run.parts.limits)
         if found := self._induction.bounds(self.bounds.sets, gap, self.target, budget):
             lower, upper, policy = found
             self._before = self._before._replace(upper=min(upper, self._before.upper))
@@ -155,10 +154,9 @@ def grid_for(
     return StageGrid(solution.layers, solution.guide, solution.upper - solution.lower <= wanted)
 
 
-def stage_budget(limits: RunLimits, monitor: Monitor) -> Budget:
+def stage_budget(limits: RunLimits) -> Budget:
     budget = limits.analysis_budget()
-    left = monitor.budget.seconds_left
-    return budget.share(min(1, _TIME_SHARE * left / budget.seconds_left))
+    return budget if limits.timeout is None else budget.share(_TIME_SHARE)
 
 
 def _lone_leaf(objective: OnDemand) -> Layer:

@@ -12,6 +12,7 @@ from learners.planning.sweeps import known_product, sweep_lower, sweep_upper
 from learners.product.bellman import DOWN, UP, value_at_start
 from learners.product.product import Product, ProductMDP, Transitions
 from learners.product.reachable import reachable_states
+from type2.budget import Budget
 
 _OUTCOMES_PER_CALL = 100_000_000  # The clock is read between calls.
 _LOWER_PER_UPPER = 8
@@ -26,7 +27,12 @@ class IntervalIteration:
     """
 
     def __init__(
-        self, product: Product, transitions: Transitions, gap: float, reached: Mask | None = None
+        self,
+        product: Product,
+        transitions: Transitions,
+        gap: float,
+        reached: Mask | None = None,
+        budget: Budget | None = None,
     ) -> None:
         self.mdp = ProductMDP(product.arrays, transitions)
         self.lower = product.table(product.arrays.low)
@@ -36,7 +42,7 @@ class IntervalIteration:
         self.choice = np.zeros(self.lower.shape, np.int64)
         self.reached = reachable_states(self.mdp) if reached is None else reached
         self.sweeps = self._upper_sweeps = 0
-        self._schedule = Schedule(transitions, len(self.lower))
+        self._schedule = Schedule(transitions, len(self.lower), budget)
         self._known = known_product(product.arrays, transitions, self.reached)
         self._gap = gap
         self._contraction_gap = product.contraction_gap

@@ -1,12 +1,13 @@
 """``pareto``: what one objective costs in another."""
 
+from functools import partial
 from typing import Any
 
 from learners.environments.mdp import MDP, require_model, require_one_start
 from learners.results.answers import plain_objective
 from learners.results.front import ParetoFront
 from type2 import Criterion, Machine
-from type2.budget import MAX_SIZE, TIMEOUT, Budget
+from type2.budget import MAX_SIZE, TIMEOUT, TO_GIVE_UP, Budget
 from type2.criteria import require_objective
 from type2.rationals import positive
 
@@ -54,4 +55,4 @@ def pareto(
 
     from learners.planning.constrained.sandwich import front_of  # This loads Numba.
 
-    return front_of(objectives, mdp, epsilon, budget)
+    return budget.enforce(partial(front_of, objectives, mdp, epsilon, budget), TO_GIVE_UP)

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from typing import Any
@@ -20,8 +22,8 @@ from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS, out_of_tim
 from learners.results.result import Bounds, Result, negated
 from learners.results.starts import overall
 from learners.results.values import PolicyValues
-from type2 import Automaton, Criterion, Machine
-from type2.budget import MAX_SIZE, TIMEOUT, Budget
+from type2 import Automaton, BudgetExceeded, Criterion, Machine
+from type2.budget import MAX_SIZE, TIMEOUT, TO_FINISH, TO_GIVE_UP, Budget, running
 from type2.constraints import Constraint
 from type2.criteria import CVaR, require_objective, with_sense
 from type2.properties import is_property
@@ -72,12 +74,26 @@ def plan(
     """
     constraints = constraints_of(subject_to, mdp)
     if is_property(f):
-        solve = partial(plan, mdp=mdp, timeout=timeout, max_size=max_size)
+        solve = partial(plan, mdp=mdp, timeout=running(timeout), max_size=max_size)
         return planned(query_of(f, mdp), constraints, solve, positive("epsilon", epsilon))
     f, minimizes = with_sense(require_objective(f))
     epsilon = positive("epsilon", epsilon)
     budget = Budget(timeout, max_size)
     mdp = require_model(mdp, "plan needs probabilities", ", or use learn")
+    budget.describe("planning", "Use a larger epsilon, or a smaller objective or model")
+    solve = partial(_plan, f, mdp, epsilon, constraints, budget, minimizes=minimizes)
+    return budget.enforce(solve, TO_GIVE_UP)
+
+
+def _plan(
+    f: Machine | Criterion,
+    mdp: MDP,
+    epsilon: mpq,
+    constraints: list[Constraint],
+    budget: Budget,
+    *,
+    minimizes: bool,
+) -> Result:
     f = for_letters_of(mdp, f)
     if constraints:
         from learners.planning.constrained.subject_to import ConstrainedPlanning  # It loads Numba.
@@ -144,9 +160,10 @@ def _by_interval_iteration(
 ) -> Result:
     from learners.planning.interval_iteration import IntervalIteration  # This loads Numba.
 
-    product = Product(automaton, mdp.layout)
+    product = Product(automaton, mdp.layout, budget)
     gap = float(min(epsilon / 2 - automaton.error, product.arrays.magnitude))
-    iteration = IntervalIteration(product, transitions, gap)
+    iteration = IntervalIteration(product, transitions, gap, budget=budget)
+    unexpected = surprises(product, transitions, iteration.reached, mdp.distinct_letters)
 
     history: list[Bounds] = []
     reason = None
@@ -174,7 +191,6 @@ def _by_interval_iteration(
     by_start = None
     if mdp.has_several_starts:
         by_start = overall(mdp, list(starmap(product.enclose, each))).by_start
-    unexpected = surprises(product, transitions, iteration.reached, mdp.distinct_letters)
     result = Result(
         policy=product.policy(iteration.choice, mdp),
         history=tuple(history),
@@ -195,7 +211,11 @@ def _by_interval_iteration(
 
     from learners.planning.rationals import narrowed_in_rationals  # This loads SciPy.
 
-    return narrowed_in_rationals(result, automaton, mdp, budget)
+    with suppress(BudgetExceeded):
+        return budget.enforce(
+            partial(narrowed_in_rationals, result, automaton, mdp, budget), TO_FINISH
+        )
+    return replace(result, reason=out_of_time(budget))
 
 
 def _sweeps_before_proposal(states: int, contraction_gap: float) -> float:

@@ -3,6 +3,7 @@
 It only proposes bounds. They are taken if one backup, rounded outward, confirms them everywhere.
 """
 
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from learners.planning.interval_iteration import IntervalIteration
 from learners.product.bellman import DOWN, UP, expectation, jump_term, outcome_edge
 from learners.product.product import ProductMDP
 from learners.product.sparse import SparseSolver
+from type2 import BudgetExceeded
 from type2.automata.policy_iteration import policy_iteration
 from type2.budget import Budget
 
@@ -36,31 +38,35 @@ def propose_bounds(bounds: IntervalIteration, budget: Budget) -> bool:
 
     Says whether the bounds were taken.
     """
-    automaton, transitions = bounds.mdp
-    is_live = np.diff(transitions.first_pair) > 0
-    is_open = bounds.reached & is_live & (automaton.low < automaton.high)[:, None]
-    if not is_open.any():
-        return False
-    numbers = np.full(is_open.shape, -1)
-    numbers[is_open] = np.arange(is_open.sum())
-    proposal = Proposal(bounds.mdp, bounds.choice.copy(), np.argwhere(is_open), numbers)
-
-    def improved(margin: float, values: Floats) -> bool:
-        return budget.seconds_left > 0 and improve(proposal, values, margin)
-
-    for bonus in _BONUSES * automaton.magnitude:
-        evaluate = partial(policy_values, proposal, bonus, bounds.upper.copy())
-        above = policy_iteration(evaluate, partial(improved, bonus / 2), _MOST_ROUNDS)
-        if budget.seconds_left <= 0:
-            return False
-        below = policy_values(proposal, -bonus, bounds.lower.copy())
-        if confirmed(proposal, below, above):
+    with suppress(BudgetExceeded):
+        if found := budget.enforce(partial(_confirmed_tables, bounds)):
+            policy, below, above = found
             # Each entry keeps the choice that supports it, so the table stays below its backup.
-            np.copyto(bounds.choice, proposal.policy, where=below > bounds.lower)
+            np.copyto(bounds.choice, policy, where=below > bounds.lower)
             np.maximum(bounds.lower, below, out=bounds.lower)
             np.minimum(bounds.upper, above, out=bounds.upper)
             return True
     return False
+
+
+def _confirmed_tables(bounds: IntervalIteration) -> tuple[Ints, Floats, Floats] | None:
+    automaton, transitions = bounds.mdp
+    is_live = np.diff(transitions.first_pair) > 0
+    is_open = bounds.reached & is_live & (automaton.low < automaton.high)[:, None]
+    if not is_open.any():
+        return None
+    numbers = np.full(is_open.shape, -1)
+    numbers[is_open] = np.arange(is_open.sum())
+    proposal = Proposal(bounds.mdp, bounds.choice.copy(), np.argwhere(is_open), numbers)
+
+    for bonus in _BONUSES * automaton.magnitude:
+        evaluate = partial(policy_values, proposal, bonus, bounds.upper.copy())
+        improved = partial(improve, proposal, margin=bonus / 2)
+        above = policy_iteration(evaluate, improved, _MOST_ROUNDS)
+        below = policy_values(proposal, -bonus, bounds.lower.copy())
+        if confirmed(proposal, below, above):
+            return proposal.policy, below, above
+    return None
 
 
 def policy_values(proposal: Proposal, bonus: float, values: Floats) -> Floats:

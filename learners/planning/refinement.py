@@ -85,13 +85,18 @@ def refinements(
     gaps: list[float] = []
     source = random.Random(0)
     overhead = math.inf  # The time that does not grow with the nodes.
+
+    def checked(detail: Detail, visits: Floats) -> Solution:
+        solution = _solved(objective, transitions, goal, detail, visits, budget)
+        choices = [solution.choice, solution.choice[:0]] * _GUARD_STREAMS
+        words = [sampled_word(transitions, solution.layers, own, source) for own in choices]
+        require_enclosed(objective, solution.layers, words, budget)
+        return solution
+
     with suppress(BudgetExceeded):
         while True:
             began = clock.now()
-            solution = _solved(objective, transitions, goal, detail, visits, budget)
-            choices = [solution.choice, solution.choice[:0]] * _GUARD_STREAMS
-            words = [sampled_word(transitions, solution.layers, own, source) for own in choices]
-            require_enclosed(objective, solution.layers, words, budget)
+            solution = budget.enforce(partial(checked, detail, visits))
             yield solution
             sizes.append(len(solution.choice))
             gaps.append(solution.upper - solution.lower)

@@ -1,17 +1,21 @@
 """The order of a sweep, and how two threads share one."""
 
+import math
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 
 from learners.arrays import Ints, Mask
 from learners.environments.index import RESET
 from learners.product.product import Transitions
+from type2.budget import TO_START, Budget
 
-Kernel = Callable[[Ints, tuple[int, int]], float]  # Sweeps some states, for a range of turns.
+# Sweeps some states, for a range of turns, under a range of memories.
+Kernel = Callable[[Ints, tuple[int, int], tuple[int, int]], float]
 
 _LEAST_SHARED = 2_000_000  # Outcomes in a sweep. Below this, starting a thread eats the gain.
+_OUTCOMES_PER_BLOCK = 50_000_000  # The clock is read between blocks of memories.
 _WIDEST_BORDER = 0.25  # As a share of the states.
 _WHOLE_EVERY = 31
 
@@ -22,8 +26,13 @@ class Schedule:
     Neither half reads what the other writes, so the result does not depend on timing or cores.
     """
 
-    def __init__(self, transitions: Transitions, memories: int) -> None:
+    def __init__(
+        self, transitions: Transitions, memories: int, budget: Budget | None = None
+    ) -> None:
         self.cost = memories * len(transitions.letter)
+        self._budget = Budget(budget)
+        block = max(1, _OUTCOMES_PER_BLOCK // len(transitions.letter))
+        self._blocks = [(max(0, last - block), last) for last in range(memories, 0, -block)]
         self._states = states = np.flatnonzero(np.diff(transitions.first_pair))
         self._parts: tuple[Ints, Ints, Ints] | None = None
         if self.cost >= _LEAST_SHARED and len(states):
@@ -34,24 +43,35 @@ class Schedule:
                 self._parts = inner[inner < middle], inner[inner >= middle], states[crosses]
 
     def run(self, kernel: Kernel, turns: range) -> float:
-        """The kernel's greatest answer in the last turn. An answer of 0 ends the turns early."""
-        if self._parts is None:
-            return kernel(self._states, (turns.start, turns.stop))
-        near, far, border = self._parts
+        """The kernel's greatest answer in the last turn. An answer of 0 ends the turns early.
+
+        It is infinite if a sweep was left unfinished, for want of time.
+        """
+        if self._parts is None and len(self._blocks) == 1:
+            if self._budget.is_overdue(TO_START):
+                return math.inf
+            return kernel(self._states, (turns.start, turns.stop), self._blocks[0])
         answer = 0.0
         with ThreadPoolExecutor(1) as thread:
             for turn in turns:
-                once = turn, turn + 1
-                # Only an uncut sweep carries values down a long chain of memories in one go.
-                if turn % _WHOLE_EVERY == 0:
-                    answer = kernel(self._states, once)
-                else:
-                    other = thread.submit(kernel, far, once)
-                    answer = max(kernel(near, once), other.result())
-                    answer = max(answer, kernel(border, once))
+                answer = 0.0
+                for block in self._blocks:
+                    if self._budget.is_overdue(TO_START):
+                        return math.inf
+                    answer = max(answer, self._sweep(kernel, turn, block, thread))
                 if not answer:
                     break
         return answer
+
+    def _sweep(self, kernel: Kernel, turn: int, block: tuple[int, int], thread: Executor) -> float:
+        once = turn, turn + 1
+        # Only an uncut sweep carries values down a long chain of memories in one go.
+        if self._parts is None or turn % _WHOLE_EVERY == 0:
+            return kernel(self._states, once, block)
+        near, far, border = self._parts
+        other = thread.submit(kernel, far, once, block)
+        answer = max(kernel(near, once, block), other.result())
+        return max(answer, kernel(border, once, block))
 
 
 def _crosses(transitions: Transitions, middle: int) -> Mask:

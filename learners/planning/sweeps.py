@@ -88,13 +88,18 @@ def _state_at(states: Ints, k: int, turn: int) -> int:
 
 @loop_kernel
 def sweep_lower(
-    known: KnownProduct, lower: Floats, choice: Ints, states: Ints, turns: tuple[int, int]
+    known: KnownProduct,
+    lower: Floats,
+    choice: Ints,
+    states: Ints,
+    turns: tuple[int, int],
+    memories: tuple[int, int],
 ) -> float:
     """Keeps ``lower <= value of choice``. Gives the greatest rise in the last sweep."""
     rise = 0.0
     for turn in range(*turns):
         rise = 0.0
-        for memory in range(len(lower) - 1, -1, -1):
+        for memory in range(memories[1] - 1, memories[0] - 1, -1):
             for k in range(len(states)):
                 state = _state_at(states, k, turn)
                 if not known.reached[memory, state]:
@@ -111,7 +116,12 @@ def sweep_lower(
 
 @loop_kernel
 def sweep_upper(
-    known: KnownProduct, values: Floats, upper: Floats, states: Ints, turns: tuple[int, int]
+    known: KnownProduct,
+    values: Floats,
+    upper: Floats,
+    states: Ints,
+    turns: tuple[int, int],
+    memories: tuple[int, int],
 ) -> float:
     """Sets ``values = min(upper, their backup)``. Gives the greatest fall in the last sweep.
 
@@ -121,7 +131,7 @@ def sweep_upper(
     fall = 0.0
     for turn in range(*turns):
         fall = 0.0
-        for memory in range(len(values) - 1, -1, -1):
+        for memory in range(memories[1] - 1, memories[0] - 1, -1):
             for k in range(len(states)):
                 state = _state_at(states, k, turn)
                 if not known.reached[memory, state]:

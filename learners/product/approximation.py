@@ -16,6 +16,7 @@ from learners.product.coarsening import finest_that_fits
 from learners.results.certificate import CERTIFIED
 from type2 import Automaton, BudgetExceeded, Machine
 from type2.alphabets import Alphabet
+from type2.automata.automaton import constant_automaton
 from type2.budget import QUICK_SIZE, Budget, Trial
 from type2.criteria import BuchiTable
 from type2.rationals import bits_for
@@ -25,7 +26,9 @@ Answer = TypeVar("Answer", bound=Any)  # A frozen dataclass with a certificate's
 
 _FIRST_SHARE = 0.8  # Of the time. The rest is kept for another approximation.
 _WHOLE_SHARE = 0.35  # Likewise, where a large automaton is tried before one on demand.
+_CHALLENGE_SHARE = 0.25  # Of the time that is left.
 _ON_DEMAND_PARTS = 16  # Of epsilon, for the error of the program's own answer.
+_TO_SOLVE = 0.4  # Of the overtime: an earlier answer must still be handed over.
 _COARSE_GOAL = mpq(9, 4)  # Times the error, which is lost on both sides.
 _STOOD_IN = "A coarser automaton stood in for the one that epsilon needs."
 
@@ -52,6 +55,17 @@ class Fit(NamedTuple):
             return True
         low, high = self.approximation.value_range()
         return math.isfinite(high - low)
+
+    def of_its_range(self, failure: BudgetExceeded) -> "Fit":
+        """For a whole automaton that there was no time to use."""
+        whole = self.approximation
+        assert isinstance(whole, Automaton)
+        low, high = whole.bounds()
+        ends = low - whole.error, high + whole.error
+        constant = constant_automaton(whole.alphabet, *ends, whole.origin, whole.assumptions)
+        return Fit(
+            constant, max(self.goal, _COARSE_GOAL * constant.error), f"{_STOOD_IN} {failure}"
+        )
 
     def reported(self, answer: Answer, epsilon: mpq) -> Answer:
         """An answer for ``goal``, as one for ``epsilon``."""
@@ -83,7 +97,8 @@ class Approximations:
         answers = []
         for fit in self._in_order(whole_for_ties=False):
             try:
-                answers.append(fit.reported(solve(fit), self._epsilon))
+                answer = self._budget.enforce(partial(solve, fit), _TO_SOLVE)
+                answers.append(fit.reported(answer, self._epsilon))
             except BudgetExceeded as error:
                 self._failures.append(error)
             if answers and (answers[-1].within_epsilon or self._budget.seconds_left <= 0):
@@ -111,6 +126,9 @@ class Approximations:
             build = whole_automaton
         if whole := self._fit(build, self._error, first):
             yield whole
+            if self._failures and budget.seconds_left <= 0:
+                yield whole.of_its_range(self._failures[-1])
+                return
             if not (self._may_unfold and self._failures):  # Else its product was too large.
                 return
         if self._may_unfold and (fit := self._fit(_on_demand, self._epsilon / _ON_DEMAND_PARTS)):
@@ -166,7 +184,7 @@ def small_automaton(f: Machine, error: mpq, budget: Budget) -> Automaton:
 
 
 def challenge(f: Machine, error: mpq, budget: Budget) -> None:
-    own = Budget(budget.timeout, budget.max_size)
+    own = budget.for_seconds(_CHALLENGE_SHARE * budget.seconds_left)
     with suppress(BudgetExceeded):  # It is only a spot check of a stated assumption.
         own.enforce(lambda: f.challenge_assumptions(max(1, bits_for(error)), own))
 

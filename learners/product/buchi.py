@@ -6,16 +6,12 @@ from itertools import accumulate
 import numpy as np
 from more_itertools import flatten
 
-from learners.arrays import Floats, Ints, Mask, ints
-from learners.environments.environment import Environment
-from learners.environments.first_actions import FirstAction
+from learners.arrays import Floats, Mask, ints
 from learners.environments.index import StateIndex
 from learners.environments.letters import tail_position
 from learners.product.explicit import ENDS
 from learners.product.layered import arrays_of
 from learners.product.product import Product
-from learners.results.policy import AutomatonPolicy, Policy
-from learners.storage.policy_file import AutomatonTable
 from type2.alphabets import Alphabet
 from type2.criteria import ACCEPTED, REJECTED, BuchiTable
 from type2.graphs import reachable, strong_components
@@ -44,14 +40,6 @@ class BuchiProduct(Product):
             jump_reward=np.zeros(len(jump_target)),
             jump_discount=np.ones(len(jump_target)),
             jump_target=jump_target,
-        )
-
-    def policy(self, choice: Ints, env: Environment) -> Policy:
-        targets = self._targets.tolist()
-        jumps = self.arrays.jump_target.tolist()
-        default = FirstAction(env, self.index)
-        return AutomatonPolicy(
-            AutomatonTable(self.alphabet, targets, jumps, self.index, choice, default)
         )
 
     def tail_notes(self, finals: Iterable[int], reached: Mask) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from type2.rationals import bits_for, two_to
 from type2.unfolding.layers import OnDemand
 
 _COARSEST = 2**64  # An error at which any automaton that can be cut is tiny.
-_LEAST_SECONDS = 5.0  # For the coarsest, even if time is up.
+_LEAST_SECONDS = 5.0  # For the coarsest, as far as the timeout may be overrun.
 _SHARE = 0.5  # Of the time that is left, for each try.
 
 
@@ -34,7 +34,7 @@ def finest_that_fits(
 
     best = None
     if f.can_be_coarser:
-        first = Budget(max(_LEAST_SECONDS, _SHARE * budget.seconds_left), budget.max_size)
+        first = budget.for_seconds(max(_LEAST_SECONDS, _SHARE * budget.seconds_left))
         best = tried(failure.fitting_epsilon or too_fine + _COARSEST, first)
     if best is None:
         return f.automaton_of_range()

@@ -211,9 +211,6 @@ class LayeredProduct(Product):
             for reward in rewards
         )
 
-    def policy(self, choice: Ints, env: Environment) -> Policy:
-        return layered_policy(self._targets, choice, self.alphabet, self.index, env)
-
     def tail_notes(self, finals: Iterable[int], reached: Mask) -> tuple[str, ...]:
         return ()
 

@@ -5,8 +5,10 @@ A table of choices holds the position of an action among its state's, or ``~j`` 
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from gmpy2 import RoundDown, RoundUp, mpq
@@ -14,10 +16,13 @@ from numpy.typing import NDArray
 
 from learners.arrays import Floats, Ints, Mask, ints
 from learners.environments.environment import Environment
+from learners.environments.first_actions import FirstAction
 from learners.environments.index import StateIndex
 from learners.product.tails import Tails
-from learners.results.policy import Policy, table_policy
+from learners.results.policy import AutomatonPolicy, Policy
+from learners.storage.policy_file import AutomatonTable
 from type2 import Automaton, BudgetExceeded, InvalidInput
+from type2.budget import TO_START, Budget
 from type2.rationals import to_float
 from type2.sizes import limits, to_raise
 
@@ -107,13 +112,19 @@ def require_room(memories: int, states: int) -> None:
 class Product:
     """An automaton and an index of states, which may grow."""
 
-    def __init__(self, automaton: Automaton, index: StateIndex) -> None:
+    def __init__(
+        self, automaton: Automaton, index: StateIndex, budget: Budget | None = None
+    ) -> None:
         self._automaton = automaton
+        self._budget = Budget(budget)
+        self._budget.describe("making the automaton's tables", "Use a larger epsilon")
         self._tails = Tails(automaton)
         self.alphabet = automaton.alphabet
         self.error = automaton.error
         self.index = index
-        self.arrays = self.upper_arrays = automaton_arrays(automaton)
+        self.arrays = self.upper_arrays = self._budget.enforce(
+            partial(automaton_arrays, automaton), TO_START
+        )
         discount = self.arrays.discount
         # One over the effective horizon.
         self.contraction_gap = 1 - discount.max(where=discount < 1, initial=0)
@@ -141,15 +152,24 @@ class Product:
         return self._final_values[letter]
 
     def tail_values(self, state: int) -> tuple[Floats, Floats]:
-        return _rounded_outward(
-            self._tails.values(self.index.states[state], self.index.tails[state])
-        )
+        def exactly() -> tuple[Floats, Floats]:
+            index = self.index
+            return _rounded_outward(self._tails.values(index.states[state], index.tails[state]))
+
+        with suppress(BudgetExceeded):
+            return self._budget.enforce(exactly, TO_START)
+        return self.arrays.low, self.arrays.high  # These hold of any stream.
 
     def tail_notes(self, finals: Iterable[int], reached: Mask) -> tuple[str, ...]:
-        """A note, if the tail of one of these final states earns something."""
-        for state in finals:
-            memories = np.flatnonzero(reached[:, state]).tolist()
-            self._tails.note(self.index.states[state], self.index.tails[state], memories)
+        """A note, if the tail of one of these final states earns something, and time allows."""
+
+        def note() -> None:
+            for state in finals:
+                memories = np.flatnonzero(reached[:, state]).tolist()
+                self._tails.note(self.index.states[state], self.index.tails[state], memories)
+
+        with suppress(BudgetExceeded):
+            self._budget.enforce(note, TO_START)
         return self._tails.notes
 
     def enclose(self, lower: float, upper: float) -> tuple[mpq, mpq]:
@@ -157,4 +177,12 @@ class Product:
         return mpq(lower) - self.error, mpq(upper) + self.error
 
     def policy(self, choice: Ints, env: Environment) -> Policy:
-        return table_policy(self._automaton, self.index, choice, env)
+        table = AutomatonTable(
+            alphabet=self.alphabet,
+            targets=cast(Any, self.arrays.target[:, :-1]),
+            jump_targets=self.arrays.jump_target.tolist(),
+            states=self.index,
+            choice=choice,
+            default=FirstAction(env, self.index),
+        )
+        return AutomatonPolicy(table)

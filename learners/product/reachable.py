@@ -7,32 +7,40 @@ from learners.environments.index import RESET
 from learners.kernels import inner_kernel, loop_kernel
 from learners.product.product import ProductMDP
 
+_OUTCOMES_PER_CALL = 20_000_000  # A timeout can interrupt between calls.
+
 
 def reachable_states(mdp: ProductMDP) -> Mask:
     """By ``[memory, state]``: whether some path from the start arrives with a positive discount."""
     reached = np.zeros((len(mdp.automaton.low), len(mdp.transitions.first_pair) - 1), np.bool_)
-    _search(mdp, reached, np.empty((reached.size, 2), np.int64))
+    stack = np.empty((reached.size, 2), np.int64)
+    size = _search(mdp, reached, stack, 0, _OUTCOMES_PER_CALL)
+    while size:
+        size = _search(mdp, reached, stack, size, _OUTCOMES_PER_CALL)
     return reached
 
 
 @loop_kernel
-def _search(mdp: ProductMDP, reached: Mask, stack: Ints) -> None:
+def _search(mdp: ProductMDP, reached: Mask, stack: Ints, size: int, work: int) -> int:
+    """Follows about ``work`` outcomes, and gives the size of the stack that is left."""
     automaton, transitions = mdp
     first_pair, first_outcome, next_state, letters, _ = transitions
-    size = 0
     for outcome in range(first_outcome[RESET + 1]):
         size = _push(reached, stack, size, 0, next_state[outcome])
-    while size:
+    while size and work > 0:
         size -= 1
         memory = stack[size, 0]
         state = stack[size, 1]
         first = first_outcome[first_pair[state]]
-        for outcome in range(first, first_outcome[first_pair[state + 1]]):
+        last = first_outcome[first_pair[state + 1]]
+        work -= 1 + last - first
+        for outcome in range(first, last):
             edge = memory, letters[outcome]
             if automaton.discount[edge] > 0:
                 size = _push(reached, stack, size, automaton.target[edge], next_state[outcome])
         for jump in range(automaton.first_jump[memory], automaton.first_jump[memory + 1]):
             size = _push(reached, stack, size, automaton.jump_target[jump], state)
+    return size
 
 
 @inner_kernel

@@ -6,8 +6,11 @@ import numpy as np
 from scipy.sparse import csgraph, linalg, sparray
 
 from learners.arrays import Floats
+from type2.budget import seconds_enforced
 
 _MOST_OPERATIONS = 2e10  # Of a factorisation, at worst.
+_OPERATIONS_PER_SECOND = 5e8
+_LEAST_SECONDS = 0.25
 
 
 class SparseSolver:
@@ -15,7 +18,9 @@ class SparseSolver:
 
     def __init__(self, matrix: sparray) -> None:
         self._matrix = matrix
-        self.is_direct = _operations(matrix) <= _MOST_OPERATIONS
+        # Nothing can interrupt a factorisation, so it must fit in the time that is left.
+        affordable = _OPERATIONS_PER_SECOND * max(seconds_enforced(), _LEAST_SECONDS)
+        self.is_direct = _operations(matrix) <= min(_MOST_OPERATIONS, affordable)
         self._factors: Any = linalg.splu(matrix.tocsc()) if self.is_direct else None
 
     def solve(self, constants: Floats, **for_gmres: Any) -> Floats:

@@ -11,11 +11,8 @@ from itertools import accumulate
 from typing import Any
 
 from gmpy2 import mpq
-from numpy.typing import NDArray
 
-from learners.environments.environment import Environment
-from learners.environments.first_actions import FirstAction
-from learners.environments.index import StateIndex, freeze
+from learners.environments.index import freeze
 from learners.results.listing import PolicyTable, rows_of
 from learners.results.rows import PolicyRows
 from learners.storage.classes import using_classes
@@ -247,21 +244,6 @@ class AutomatonPolicy(Policy):
     def __repr__(self) -> str:
         memories, states = self.table.choice.shape
         return f"<Policy over {counted(states, 'state')}, with {counted(memories, 'memory')}>"
-
-
-def table_policy(
-    automaton: Automaton, index: StateIndex, choice: NDArray[Any], env: Environment
-) -> Policy:
-    """The policy of a table of choices over the product."""
-    table = AutomatonTable(
-        alphabet=automaton.alphabet,
-        targets=[[edge.target for edge in row] for row in automaton.edges],
-        jump_targets=[jump.target for row in automaton.jumps for jump in row],
-        states=index,
-        choice=choice,
-        default=FirstAction(env, index),
-    )
-    return AutomatonPolicy(table)
 
 
 class MixturePolicy(Policy):

@@ -40,7 +40,9 @@ def check(
     except type2.NotContinuous as error:
         report = discontinuity(error)
     else:
-        report = type2.check(f, precision=precision, timeout=timeout, max_size=max_size)
+        report = type2.check(
+            f, precision=precision, timeout=objective.time_left(), max_size=max_size
+        )
     print(json.dumps(report.to_dict()) if as_json else report)
     raise typer.Exit(_EXIT_CODES[report.verdict])
 
@@ -64,7 +66,7 @@ def modulus(
         picture.save(lambda ax: type2.plot_modulus(f, epsilon=epsilon, ax=ax, **options))
 
     try:
-        letters = type2.modulus(f, epsilon, **options)
+        letters = type2.modulus(f, epsilon, **options | {"timeout": objective.time_left()})
     except type2.BudgetExceeded:
         draw()  # It shows how far the budget does reach.
         raise
@@ -93,7 +95,7 @@ def show(
         raise type2.InvalidInput("--table, --dot and --json exclude each other. Give one.")
     picture = PictureFile(plot)
     f = objective.machine()
-    automaton = f.automaton(epsilon, timeout=timeout, max_size=max_size)
+    automaton = f.automaton(epsilon, timeout=objective.time_left(), max_size=max_size)
     if picture:
         drawing = Drawing.fitting(diagram_of(automaton))
         picture.save(drawing.draw, size=drawing.size)

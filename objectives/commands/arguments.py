@@ -8,8 +8,9 @@ import re
 import runpy
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
@@ -18,6 +19,7 @@ from objectives.logic.syntax import Written, parse
 from objectives.prism.grammar import looks_like_property
 from objectives.prism.properties import SUFFIXES, PropertyList
 from type2 import Criterion, Error, InvalidInput, Machine
+from type2.budget import TO_START, Budget, clock
 from type2.criteria import require_objective
 from type2.errors import brief, raised
 from type2.text import read_text, with_plain_lines
@@ -93,16 +95,30 @@ _OPTIONS = {
 }
 
 
-class Objective(NamedTuple):
+@dataclass
+class Objective:
     """An objective, as the arguments give it. Building it may raise NotContinuous."""
 
     name: str
     options: dict[str, Any]
+    timeout: float | None = None
+    _seconds: float = 0.0  # That building it took.
+
+    def time_left(self) -> Budget | None:
+        """The timeout, started now, less the time that building the objective took."""
+        return None if self.timeout is None else Budget(self.timeout).less(self._seconds)
 
     def find(self) -> Machine | Criterion | PropertyList:
         properties = self.properties()
-        if properties is None:
+        if properties is None and names_python(self.name):  # Its imports may take any time.
             return _find(self.name, **self.options)
+        if properties is None:
+            budget = Budget(self.timeout)
+            budget.describe(f"reading {brief(self.name)}", "Use a smaller objective")
+            began = clock.now()
+            found = budget.enforce(lambda: _find(self.name, **self.options), TO_START)
+            self._seconds = clock.now() - began
+            return found
         for option in self.options:
             flag = "--as" if option == "reading" else _flag(option)
             raise InvalidInput(
@@ -148,7 +164,7 @@ def takes_objective(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(objective: str, **options: Any) -> None:
         given = {name: value for name in _OPTIONS if (value := options.pop(name)) is not None}
-        command(Objective(objective, given), **options)
+        command(Objective(objective, given, options.get("timeout")), **options)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -17,7 +17,7 @@ LEARNING = [
     "peers",
 ]
 BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic", "mungojerrie"]
-BENCHMARKS += ["wrong_folds", "on_demand", "prism", "constraints", "risk", "limits"]
+BENCHMARKS += ["wrong_folds", "on_demand", "prism", "constraints", "risk", "limits", "timeouts"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

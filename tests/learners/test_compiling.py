@@ -64,9 +64,9 @@ def test_the_notice_comes_once_and_only_for_our_kernels(monkeypatch, capsys):
 @pytest.mark.parametrize(("module", "certified"), [("learners.kernels", True), ("mine", False)])
 def test_compiling_is_not_part_of_a_timeout(module, certified, monkeypatch):
     hours = []
-    monkeypatch.setattr(budget, "time", SimpleNamespace(monotonic=lambda: 3600.0 * len(hours)))
-    monkeypatch.setattr(budget, "clock", budget.Clock())
-    monkeypatch.setattr("learners.compiling.clock", budget.clock)
+    fake = SimpleNamespace(monotonic=lambda: 3600.0 * len(hours))
+    monkeypatch.setattr("type2.watchdog.time", fake)
+    monkeypatch.setattr(budget.clock, "_state", (0.0, None))
     kernel = uncompiled(module)
     with in_each_pass(lambda: hours.append(1)):
         result = learn_coin(timeout=60, callback=lambda _: kernel(1))

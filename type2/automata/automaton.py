@@ -17,7 +17,7 @@ from type2.automata.rows import checked_rows
 from type2.errors import InvalidInput, brief, counted, plain
 from type2.graphs import Numbering
 from type2.levels import Levels
-from type2.rationals import ONE, bits_for, decimal_text, named, shorten
+from type2.rationals import ONE, ZERO, bits_for, decimal_text, named, shorten
 from type2.streams import Stream, lasso_parts
 
 _SPARE_BITS = 128
@@ -276,3 +276,17 @@ class Automaton:
         if self.has_jumps:
             sizes.append(counted(sum(map(len, self.jumps)), "jump"))
         return f"<Automaton: {', '.join(sizes)}, {error}; {self.origin}>"
+
+
+def constant_automaton(
+    alphabet: Alphabet, low: mpq, high: mpq, origin: str, assumptions: tuple[str, ...]
+) -> Automaton:
+    """For an objective whose values lie between ``low`` and ``high``."""
+    return Automaton(
+        alphabet,
+        [[Edge(value, ZERO, 1)] * len(alphabet) for value in ((low + high) / 2, ZERO)],
+        error=(high - low) / 2,
+        bits=working_bits(ONE),
+        origin=origin,
+        assumptions=assumptions,
+    )

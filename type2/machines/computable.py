@@ -9,15 +9,14 @@ from typing import Any
 from gmpy2 import mpq
 
 from type2.alphabets import Alphabet
-from type2.automata.automaton import Automaton, working_bits
-from type2.automata.edges import Edge
+from type2.automata.automaton import Automaton, constant_automaton
 from type2.automata.horizon import horizon, settle
 from type2.budget import QUICK_SIZE, Budget
 from type2.errors import BudgetExceeded, ProgramError, brief, plain
 from type2.levels import Levels
 from type2.name_sets import LIST_THE_LETTERS, ListedSets, has_many_letters, single_names
 from type2.purity.monitor import Dependent
-from type2.rationals import ONE, ZERO, two_to
+from type2.rationals import two_to
 from type2.reading.tape import Reader, Tape
 
 _LEAST_EDGE_SIZE = 4  # In units of max_size.
@@ -112,15 +111,8 @@ class Computable(Dependent, ABC):
         """The one that gives every stream the middle of ``value_range``, if that is known."""
         if self.value_range is None:
             return None
-        low, high = self.value_range
-        return Automaton(
-            self.alphabet,
-            [[Edge(value, ZERO, 1)] * len(self.alphabet) for value in ((low + high) / 2, ZERO)],
-            error=(high - low) / 2,
-            bits=working_bits(ONE),
-            origin=f"from the range of {self.name}",
-            assumptions=self.assumptions_at(0),
-        )
+        origin = f"from the range of {self.name}"
+        return constant_automaton(self.alphabet, *self.value_range, origin, self.assumptions_at(0))
 
     def approx_on_tape(self, tape: Tape, n: int, budget: Budget) -> mpq:
         """The n-th approximation on one stream."""

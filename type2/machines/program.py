@@ -11,7 +11,7 @@ from gmpy2 import mpq
 
 from type2.automata.automaton import Automaton, working_bits
 from type2.automata.minimise import minimise
-from type2.budget import Budget, Trial
+from type2.budget import TO_START, Budget, Trial
 from type2.collector import rare_collection
 from type2.errors import (
     AssumptionViolated,
@@ -384,7 +384,7 @@ class Program(Machine):
         reader, samples, gives_reals = budget.enforce(lambda: self._sampled(n, budget))
         outside = PurityMonitor(self.depends_on())
         common = self.name, self.alphabet, reader, two_to(-n), self.bound
-        share = Budget(0.75 * max(budget.seconds_left, 0.1), min(budget.max_size, _TRACED_SIZE))
+        share = budget.for_seconds(0.75 * budget.seconds_left, _TRACED_SIZE)
         share.describe(f"tracing {self.name}", "Keep fewer values across reads")
 
         def on_a_grid() -> Grid:
@@ -404,7 +404,7 @@ class Program(Machine):
             obstacle = f"{error}. {error.rewrite}"
         except BudgetExceeded:
             obstacle = "following its runs takes too long. Keep fewer values across reads"
-        self._require_purity(reader, samples, outside, budget)
+        budget.enforce(lambda: self._require_purity(reader, samples, outside, budget), TO_START)
         return PrefixTree(*common, self.assumptions_at(n), obstacle, budget)
 
 

@@ -21,7 +21,7 @@ from learners.product.models import KnownModel, known_model
 from learners.results.policy import Policy
 from type2 import BudgetExceeded, Criterion, Machine
 from type2.alphabets import Alphabet
-from type2.budget import Budget
+from type2.budget import TO_FINISH, Budget
 from type2.criteria import names_read_by
 from type2.rationals import ONE, ZERO
 
@@ -101,6 +101,9 @@ class Pricing:
 
     def best(self, weights: Sequence[mpq]) -> tuple[Column, mpq]:
         """A policy, and a bound on the weighted earnings of every admissible policy."""
+        return self._budget.enforce(partial(self._best, weights), TO_FINISH)
+
+    def _best(self, weights: Sequence[mpq]) -> tuple[Column, mpq]:
         upper, choice = self._optimum(weights)
         problem = WeightedProblem(self._product.chain(choice), self._budget)
         assert problem.has_admissible_policy

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -26,7 +27,7 @@ from learners.planning.constrained.pricing import (
 from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS, out_of_time
 from learners.results.front import Pair, ParetoFront, ParetoPoint
 from type2 import BudgetExceeded, Criterion, InvalidInput, Machine
-from type2.budget import Budget
+from type2.budget import TO_FINISH, Budget
 from type2.criteria import with_sense
 from type2.rationals import ONE, ZERO, shorten
 
@@ -67,7 +68,11 @@ def front_of(
         if patience == earlier:
             return replace(best, reason=RARE_VISITS)
         try:
-            best = min(best, attempt(patience), key=lambda front: front.gap)
+            best = min(
+                best,
+                budget.enforce(partial(attempt, patience), TO_FINISH),
+                key=lambda front: front.gap,
+            )
         except BudgetExceeded as error:
             return replace(best, reason=str(error))
     return best

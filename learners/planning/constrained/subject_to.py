@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from gmpy2 import mpq
@@ -28,7 +29,7 @@ from learners.results.policy import mixture_of
 from learners.results.result import Bounds, ConstraintBounds
 from learners.results.starts import mean_bounds
 from type2 import BudgetExceeded, Criterion, Machine
-from type2.budget import Budget, clock
+from type2.budget import TO_FINISH, Budget, clock
 from type2.constraints import Constraint
 from type2.criteria import with_sense
 from type2.rationals import ZERO
@@ -86,7 +87,7 @@ class ConstrainedPlanning:
             else:
                 self._fineness *= 16 * math.ceil(min(doubt / self._epsilon, _BOUNDARY_FINENESS))
             try:
-                best = min(best, self._attempt(own), key=_rank)
+                best = min(best, own.enforce(partial(self._attempt, own), TO_FINISH), key=_rank)
             except BudgetExceeded as error:
                 return best if is_boundary else replace(best, reason=str(error))
             if is_boundary:

@@ -1,6 +1,7 @@
 """The best CVaR of a Machine, by its whole automaton or one on demand."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -21,7 +22,8 @@ from learners.product.reachable import reachable_states
 from learners.product.returns import Returns, layered_returns, returns_of
 from learners.results.certificate import CERTIFIED, ROUNDING_REMAINS, out_of_time
 from learners.results.policy import Policy
-from type2 import Automaton, Machine
+from type2 import Automaton, BudgetExceeded, Machine
+from type2.budget import TO_FINISH, Budget
 from type2.sizes import limits
 from type2.unfolding.layers import OnDemand
 
@@ -50,16 +52,16 @@ def machine_tail(f: Machine, task: TailTask) -> BestTail:
 
 
 def _of_automaton(automaton: Automaton, task: TailTask) -> BestTail:
+    notes = _tail_notes(automaton, task.model.mdp, task.budget)
     found = _of_returns(returns_of(automaton, task.model), task)
     low, high = automaton.bounds()
-    notes = _tail_notes(automaton, task.model.mdp)
     return replace(found, lower=max(found.lower, low), upper=min(found.upper, high), notes=notes)
 
 
-def _tail_notes(automaton: Automaton, mdp: MDP) -> tuple[str, ...]:
+def _tail_notes(automaton: Automaton, mdp: MDP, budget: Budget) -> tuple[str, ...]:
     if not mdp.layout.tails or len(automaton) * mdp.state_count > limits.product_states:
         return ()
-    product = Product(automaton, mdp.layout)
+    product = Product(automaton, mdp.layout, budget)
     reached = reachable_states(ProductMDP(product.arrays, transitions_of(mdp, automaton.alphabet)))
     return product.tail_notes(mdp.layout.tails, reached)
 
@@ -105,15 +107,17 @@ def _of_returns(returns: Returns, task: TailTask) -> BestTail:
     reason = TOO_LARGE if level >= _LEAST_LEVEL else ROUNDING_REMAINS
     refine = rounds if returns.has_choices else chain_bounds
     is_open = level >= _LEAST_LEVEL and lower < upper
-    for found in refine(returns, float(level), gap, budget) if is_open else ():
-        if found.lower > lower or threshold is None:
-            threshold = float(f"{found.threshold:.12g}")
-            strategy = found.strategy
-        lower = max(lower, found.lower)
-        upper = max(lower, min(upper, found.upper))
-        if upper - lower <= gap or found.is_stalled:
-            reason = ROUNDING_REMAINS
-            break
+    answers = refine(returns, float(level), gap, budget) if is_open else iter(())
+    with suppress(BudgetExceeded):
+        while found := budget.enforce(partial(next, answers, None), TO_FINISH):
+            if found.lower > lower or threshold is None:
+                threshold = float(f"{found.threshold:.12g}")
+                strategy = found.strategy
+            lower = max(lower, found.lower)
+            upper = max(lower, min(upper, found.upper))
+            if upper - lower <= gap or found.is_stalled:
+                reason = ROUNDING_REMAINS
+                break
     if mpq(upper) - mpq(lower) <= epsilon:
         reason = CERTIFIED
     elif budget.seconds_left <= 0:

@@ -157,7 +157,7 @@ def _solved(
     """From the inside out. The memories before any cycle need only one sweep."""
     gap = min(gap, product.arrays.magnitude)
     nothing = np.zeros_like(product.reached)
-    iteration = IntervalIteration(product, returns.transitions, gap / 2, nothing)
+    iteration = IntervalIteration(product, returns.transitions, gap / 2, nothing, budget)
     for part in product.cyclic_parts:
         iteration.extend(product.reached & part[:, None])
         _narrow(iteration, gap, budget)

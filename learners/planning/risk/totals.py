@@ -39,6 +39,7 @@ from learners.results.certificate import out_of_time
 from learners.results.policy import Policy
 from learners.results.starts import mean_bounds
 from type2 import BudgetExceeded, InvalidInput
+from type2.budget import TO_FINISH
 from type2.criteria import BuchiTable, TotalReward
 from type2.rationals import ONE, ZERO, is_number
 from type2.sizes import limits
@@ -80,7 +81,9 @@ def total_tail(f: TotalReward, task: TailTask, sign: int) -> BestTail:
         return found
     answers = [found]
     with suppress(BudgetExceeded):
-        answers.extend(_ever_more_thresholds(total, task, lower, upper))
+        more = _ever_more_thresholds(total, task, lower, upper)
+        while latest := budget.enforce(partial(next, more, None), TO_FINISH):
+            answers.append(latest)
     found = answers[-1]
     return found if budget.seconds_left > 0 else replace(found, reason=out_of_time(budget))
 

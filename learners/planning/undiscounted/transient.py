@@ -83,7 +83,8 @@ def transient_optimum(
     unknown = [(-math.inf, math.inf)] * len(problem.starts)
     best = Optimum(unknown, iteration.ending_choice(), "")
     with suppress(BudgetExceeded):
-        for found in iteration.enclosures(float(min(width, ONE))):
+        narrower = iteration.enclosures(float(min(width, ONE)))
+        while found := budget.enforce(partial(next, narrower, None)):
             best = found
         width = enough or width
         if _gap(best) > width:

@@ -6,7 +6,7 @@ from typing import Any
 
 from type2.analysis.checking.programs import ProgramCheck
 from type2.analysis.checking.report import Report, Verdict, Witness, discontinuity, unknown
-from type2.budget import MAX_SIZE, Budget
+from type2.budget import MAX_SIZE, TO_GIVE_UP, Budget
 from type2.criteria import Criterion, Probability, with_sense
 from type2.errors import BudgetExceeded, Error, NotContinuous
 from type2.machines.composite import Composite
@@ -46,13 +46,18 @@ def check(
     budget = Budget(timeout, max_size)
     precision = budget.bits("precision", precision)
     f, _ = with_sense(f)
+    try:
+        return budget.enforce(lambda: _check(f, precision, budget), TO_GIVE_UP)
+    except BudgetExceeded as error:
+        return unknown(str(error))
+
+
+def _check(f: Any, precision: int, budget: Budget) -> Report:
     if isinstance(f, Probability):
         try:
             indicator = f.indicator(budget)
         except NotContinuous as error:
             return discontinuity(error)
-        except BudgetExceeded as error:
-            return unknown(str(error))
         if indicator is None:
             return unknown("the automaton is not deterministic. Give its formula, or one that is.")
         f = indicator
