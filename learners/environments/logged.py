@@ -11,6 +11,7 @@ CANNOT_BE_STEPPED = (
     "A Log cannot be stepped. Give it to learners.learn or learners.evaluate; or to go on in the "
     "real environment, give that to learn with experience=log."
 )
+IN_ORDER = "The order of the log's episodes does not depend on how they turned out."
 LOG_ASSUMPTIONS = (
     "Whatever chose the log's actions knew no more of a step's outcome than its state shows. It "
     "may have been random, and have changed at any time.",

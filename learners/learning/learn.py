@@ -8,9 +8,8 @@ from functools import partial
 from typing import Any, cast
 
 from learners.environments.environment import TAIL_ASSUMPTION, Environment, require_environment
-from learners.environments.index import RESET
 from learners.environments.listing import ListedOutcomes
-from learners.environments.logged import LOG_ASSUMPTIONS
+from learners.environments.logged import IN_ORDER, LOG_ASSUMPTIONS
 from learners.environments.mdp import require_one_start
 from learners.environments.recorder import SetState
 from learners.environments.rounding import unrounded
@@ -68,7 +67,6 @@ _NOT_TAILORED = (
     "The objective, epsilon, delta and stated knowledge were not tailored to its counts, nor was "
     'it picked from several for them. With method="uniform", the objective and epsilon may be.'
 )
-_IN_ORDER = "The order of the log's episodes does not depend on how they turned out."
 _DELTA_FIXED = "Neither delta nor the experience was picked for what its counts show."
 
 
@@ -232,7 +230,7 @@ def learn(
         with sampler.watching():
             policy = method.learn(run)
         if given is not None and is_of_a_log(given.record):
-            run.premises = (*run.premises, *LOG_ASSUMPTIONS, _IN_ORDER)
+            run.premises = (*run.premises, *LOG_ASSUMPTIONS, IN_ORDER)
         result = _result(run, method, policy, reuses_counts=earlier is not None)
         result = fit.reported(result, accuracy.epsilon)
         return result if offset is None else negated(result, offset)
@@ -281,8 +279,7 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     sampler.test_assumptions(only_if_due=False)
     transitions, _, _ = sampler.empirical_model()
     reached = reachable_states(ProductMDP(product.arrays, transitions))
-    letters = [outcome.letter for outcome in sampler.index.outcomes if outcome.pair != RESET]
-    letters += sampler.listing.letters if sampler.listing else []
+    letters = sampler.letters_given()
     notes = sampler.env.notes + run.notes + surprises(product, transitions, reached, letters)
     notes += known.notes
     if sampler.env.structure is not None and not known.structure:

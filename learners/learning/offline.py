@@ -11,10 +11,10 @@ from learners.arrays import Floats
 from learners.environments.ages import AgeTest
 from learners.environments.environment import ASSUMED_STATES, Environment
 from learners.environments.index import RESET, StateIndex
-from learners.environments.logged import LOG_ASSUMPTIONS
+from learners.environments.logged import IN_ORDER, LOG_ASSUMPTIONS
 from learners.learning.certified import Certified
 from learners.learning.confidence_sets import ConfidenceSequence
-from learners.learning.events import events_for_every_objective
+from learners.learning.events import events_for_a_structure, events_for_every_objective
 from learners.learning.gap import contributions_to_gap
 from learners.learning.knowledge import Knowledge
 from learners.learning.method import Method, Run
@@ -25,7 +25,7 @@ from learners.results.certificate import ROUNDING_REMAINS
 from learners.results.needs import DataNeed, too_few_steps
 from learners.results.policy import Policy
 from learners.rounding import SCALAR_ROUNDING
-from type2 import InvalidInput
+from type2 import Automaton, InvalidInput
 from type2.errors import brief, counted
 from type2.unfolding.layers import OnDemand
 
@@ -34,6 +34,7 @@ _NOT_TAILORED = (
     "Neither delta, a range between=, nor what is stated of the environment was picked for those "
     "counts."
 )
+_NO_OTHER_ACTIONS = "The log shows every action that its behaviour could have taken."
 _GIVE_STATES = "If you know the number of states, give the log states=."
 _GOING_ROUND = (
     "Where a policy can go round for ever, no number of steps rules out a rare way out, unless "
@@ -55,16 +56,17 @@ class Offline(Method):
         sampler, _, monitor, limits, known, _ = run.parts
         env = sampler.env
         assert env.logged is not None
-        evidence = evidence_of(sampler, known, run.delta)
+        evidence = evidence_of(sampler, known, run.delta, run.approximation)
         found = settle(run.approximation, evidence, run.epsilon, monitor, limits)
         run.product = found.product
         if not isinstance(run.approximation, OnDemand):  # The policy may be another grid's.
             run.values = found.bounds.lower.values, found.bounds.upper.highest
         run.needs_data = data_needs(
             contributions_to_gap(found.bounds),
-            evidence.sets.visits,
+            sampler.visits(),
             lambda pair: place_of(sampler.index, pair),
         )
+        run.premises = (*run.premises, *premises_of_pooling(env))
         if env.logged.actions_found:
             scope = _only_logged_actions(env)
             run.premises = (*run.premises, scope)
@@ -91,17 +93,28 @@ def offline_method(asked_for: Method, **options: Any) -> Method:
     return Offline()
 
 
-def evidence_of(sampler: Sampler, known: Knowledge, delta: mpq) -> Evidence:
+def evidence_of(sampler: Sampler, known: Knowledge, delta: mpq, objective: object) -> Evidence:
     """Of the log whose counts the sampler holds."""
     env = sampler.env
     assert env.logged is not None
     AgeTest(env.logged.index, env.logged.episodes).run()
     events = events_for_every_objective(delta, sampler.alphabet)
-    if found := env.logged.actions_found:  # Their number depends on the data.
+    if known.structure:
+        events = events_for_a_structure(delta)
+    elif found := env.logged.actions_found:  # Their number depends on the data.
         charge = math.log(found + 1) * (1 + SCALAR_ROUNDING)
         events = events._replace(confidence_sets=events.confidence_sets + charge)
-    sets = ConfidenceSequence(sampler, cast(Any, None), known, events).update()
+    lists_unseen = isinstance(objective, Automaton)
+    sets = ConfidenceSequence(sampler, cast(Any, None), known, events, lists_unseen).update()
     return Evidence(env, sampler.index, sets, events, known.may_complete_random_pairs)
+
+
+def premises_of_pooling(env: Environment) -> tuple[str, ...]:
+    """Lemma 24 shares delta among the lists that the starts lead to, in their order."""
+    assert env.logged is not None
+    if env.structure is None:
+        return ()
+    return (IN_ORDER, _NO_OTHER_ACTIONS) if env.logged.actions_found else (IN_ORDER,)
 
 
 def place_of(index: StateIndex, pair: int) -> tuple[Any, Any]:
@@ -123,7 +136,9 @@ def what_is_lacking(found: Settled, needs: tuple[DataNeed, ...], env: Environmen
     if not needs:
         return found.obstacle or ROUNDING_REMAINS
     causes = [too_few_steps(needs), found.obstacle]
-    if env.state_count == ASSUMED_STATES:
+    if env.structure is not None:
+        causes.append("Steps at other pairs of the same kind may serve as well.")
+    elif env.state_count == ASSUMED_STATES:
         causes.append(_GIVE_STATES)
     if isinstance(found.product, BuchiProduct) and not found.bounds.sets.complete.any():
         causes.append(_GOING_ROUND)

@@ -150,6 +150,11 @@ class Sampler(ABC):
         counts = np.asarray(self.outcomes.counts, np.float64)
         return np.bincount(self._pairs, counts, len(self.index.actions)).astype(np.float64)
 
+    def letters_given(self) -> list[Hashable]:
+        """The label's results on the steps that were taken, and on those that are listed."""
+        letters = [outcome.letter for outcome in self.index.outcomes if outcome.pair != RESET]
+        return letters + (self.listing.letters if self.listing else [])
+
     def empirical_model(self, with_unseen: Mask | None = None) -> EmpiricalModel:
         """What was seen. Under a structure, the pairs ``with_unseen`` keep their whole lists."""
         seen = CountColumns(*(np.asarray(part, np.int64) for part in self.outcomes[1:]))

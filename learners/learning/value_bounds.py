@@ -163,7 +163,7 @@ class ValueBounds:
         index = product.index
         arrived = self.sets.empirical.transitions.next_state
         new_finals = index.tails.keys() - self._finals
-        if new_finals:
+        if new_finals and not self.sets.all_states_seen:
             new_finals &= set(arrived.tolist())
         self._finals |= new_finals
         self.lower = self.lower_table(self.lower.choice, self.lower)

@@ -7,7 +7,13 @@ from typing import Any, Self
 
 from gymnasium import spaces
 
-from learners.environments.environment import ASSUMED_STATES, Environment, Label, StepAnswer
+from learners.environments.environment import (
+    ASSUMED_STATES,
+    Environment,
+    Label,
+    StepAnswer,
+    Structure,
+)
 from learners.environments.index import freeze
 from learners.environments.logged import CANNOT_BE_STEPPED, LoggedSteps
 from learners.environments.simulator import action_lister
@@ -36,6 +42,8 @@ class Log(Environment):
         actions: A list of them, their number, a discrete space, or a function or mapping from a
             state to a list. By default each state has all that the log shows anywhere.
         after_end: The letter that repeats for ever after ``terminated``.
+        structure: States what can happen, as for a ``Simulator``. Pairs of one kind pool their
+            steps, so even one that the log lacks is bounded.
 
     Raises:
         InvalidInput: A step is malformed, does not follow from the one before, or has a state or
@@ -59,8 +67,9 @@ class Log(Environment):
         states: Any = None,
         actions: Any = None,
         after_end: Any = None,
+        structure: Structure | None = None,
     ) -> None:
-        super().__init__(label, after_end)
+        super().__init__(label, after_end, structure=structure)
         self.state_count, self._states = _bound_on(states)
         self._actions = _lister(actions)
         tally = LogTally(self, self._states, lists_actions=actions is not None)
@@ -80,6 +89,7 @@ class Log(Environment):
         states: Any = None,
         actions: Any = None,
         after_end: Any = None,
+        structure: Structure | None = None,
     ) -> Self:
         """Read a table with a row for each step, as spreadsheets and pandas save it.
 
@@ -93,6 +103,7 @@ class Log(Environment):
             states: As for ``Log``.
             actions: As for ``Log``.
             after_end: The letter that repeats for ever after ``terminated``.
+            structure: As for ``Log``.
 
         Returns:
             The log.
@@ -110,7 +121,9 @@ class Log(Environment):
         given = {"states": states, "actions": actions}
         listed = [name for name, x in given.items() if isinstance(x, Iterable) or callable(x)]
         rows: Any = CsvRows(path, listed)
-        return cls(rows, label, states=states, actions=actions, after_end=after_end)
+        return cls(
+            rows, label, states=states, actions=actions, after_end=after_end, structure=structure
+        )
 
     @property
     def experience(self) -> Experience:

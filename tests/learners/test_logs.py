@@ -15,7 +15,7 @@ import type2
 from learners import Log, Policy
 from learners.environments.rounding import RandomRounding
 from learners.learning import confidence_sets
-from tests.support import adversaries, oracles
+from tests.support import adversaries, oracles, structured
 from tests.support.logs import BEHAVIOURS, episodes_of, log_of, reward, stubborn
 from tests.support.oracles import Problem, fraction
 from type2 import AssumptionViolated, InvalidInput, Q
@@ -115,11 +115,13 @@ def test_a_state_that_the_policy_never_seemed_to_reach_still_counts():
         "rich": {"wait": [(1, "rich", 1, False)]},
     }
     problem = Problem(table, {"poor": Fraction(1)}, oracles.discounted(Fraction(99, 100)))
-    episodes = [[("poor", "wait", 0, "poor", False)] * 50, [("poor", "go", 0, "rich", False)]]
+    episodes = [[("poor", "wait", 0, "poor", False)] * 100, [("poor", "go", 0, "rich", False)]]
     log = Log(episodes * 3, reward, states=2, actions=table)
-    wait = Policy.from_function(lambda state: "wait")
-    found = learners.evaluate(wait, problem.objective(), log, epsilon=1)
-    assert encloses(found, problem.value_of(wait))
+    plain = Policy.from_function(lambda state: "wait")
+    opaque = Policy.from_function(lambda *_: "wait", initial_memory=0, next_memory=lambda *_: 0)
+    for wait in plain, opaque:
+        found = learners.evaluate(wait, problem.objective(), log, epsilon=1)
+        assert encloses(found, problem.value_of(wait))
 
 
 def test_an_objective_may_be_tailored_to_the_log():
@@ -164,6 +166,8 @@ def test_the_default_actions_are_those_of_the_log_and_the_result_says_so():
     log = log_of(bandit(good="0.9", poor="0.1"), 2000, 0, stubborn, actions=None)
     result = learners.learn(FIRST, log, epsilon=0.2)
     assert result.within_epsilon
+    listed = log_of(bandit(good="0.9", poor="0.1"), 2000, 0, stubborn, actions=["poor"])
+    assert result.lower < learners.learn(FIRST, listed, epsilon=0.2).lower  # Lemma 25's price.
     assert "optimum is over the 1 action that the log shows, ['poor']" in str(result)
     assert any("1 action that the log shows" in text for text in result.assumptions)
     found = learners.evaluate(Policy.from_function(lambda _: "good"), FIRST, log, epsilon=0.2)
@@ -187,7 +191,7 @@ def test_evaluating_the_learnt_policy_gives_its_lower_bound():
 
 
 def test_a_policy_with_a_clock_is_followed_as_far_as_fits(monkeypatch):
-    monkeypatch.setattr("learners.evaluation.logged._MOST_NODES", 2)
+    monkeypatch.setattr("learners.evaluation.logged_chain._MOST_NODES", 2)
     log = Log([[(0, a, a, 0, False)] * 300 for a in (0, 1)] * 20, reward, states=1)
     late = Policy.from_function(
         lambda t, _: int(t > 5), initial_memory=0, next_memory=lambda t, *_: t + 1
@@ -319,6 +323,57 @@ def test_rounding_many_floats_at_once_has_no_bias(low, size):
     counts = RandomRounding(levels, 0).of_floats(rewards)
     assert counts[0] + counts[1] == counts[levels.count - 1] == counts[levels.neutral] == size
     assert abs(counts[1] - size / 4) < 2 * math.sqrt(size)
+
+
+def test_the_ends_that_a_policy_never_comes_to_keep_their_value():
+    table = {
+        0: {"stay": [(HALF, 0, 0, False), (HALF, "won", 1, True)], "go": [(1, "lost", 0, True)]}
+    }
+    log = log_of(Problem(table, {0: Fraction(1)}, {}), 2000, 0)
+    f = objectives.finite_horizon_reward(horizon=100)
+    found = learners.evaluate(Policy.from_function(lambda _: "stay"), f, log, epsilon=0.5)
+    assert encloses(found, 1 - HALF**100)
+    assert found.within_epsilon
+
+
+@pytest.mark.slow
+def test_a_policy_may_tell_apart_letters_that_an_objective_of_many_names_merges():
+    names = [f"n{k}" for k in range(12)]
+    table = {"hall": {"look": [(HALF, "doors", 1, False), (HALF, "doors", 2, False)]}}
+    table["doors"] = {"left": [(1, "end", 3, True)], "right": [(1, "end", 0, True)]}
+    letters = [set(), {"n0"}, {"n1"}, set(names)]
+    mdp = learners.MDP(table, start="hall", label=lambda step: letters[step.reward])
+    log = Log(episodes_of(Problem(table, {"hall": 1}, {}), 100_000, 0), mdp.label, states=3)
+    obeying = objectives.discounted_ltl("(n0 & X n2) | (n1 & X !n2)", gamma=0.9)
+    policy = learners.plan(obeying, mdp, epsilon=1e-6).policy
+    f = objectives.discounted_ltl(f"F ({' & '.join(names)})", gamma=0.9)
+    assert encloses(learners.evaluate(policy, f, log, epsilon=0.25), Fraction(9, 20))
+
+
+@pytest.mark.parametrize("between", [None, (-1, 1)])
+def test_a_structure_bounds_actions_that_the_log_never_takes(between):
+    task, structure = structured.inventory(cap=6, most=3)
+    problem = Problem(task.env.P, {0: 1}, {})
+    episodes = list(episodes_of(problem, 20_000, 0, stubborn, longest=5))
+    letters = {"between": between} if between else {"rewards": task.f.alphabet.letters}
+    f = objectives.discounted_reward(gamma=0.5, **letters)
+    mdp = learners.MDP.from_gymnasium(task.env, reward)
+    log = Log(episodes, reward, states=7, actions=4, structure=structure)
+    result = learners.learn(f, log, epsilon=0.05)
+    policy = Policy.from_function(lambda stock: 1)
+    for found, exact in [
+        (result, learners.plan(f, mdp, epsilon=1e-9)),
+        (result, learners.evaluate(result.policy, f, mdp, epsilon=1e-9)),
+        tuple(learners.evaluate(policy, f, env, epsilon=0.05) for env in (log, mdp)),
+    ]:
+        assert found.lower <= exact.upper
+        assert exact.lower <= found.upper
+        assert found.within_epsilon
+        assert any("structure is true" in text for text in found.assumptions)
+    assert gap(learners.learn(f, Log(episodes, reward, states=7, actions=4), epsilon=0.05)) > 0.2
+    wrong = Log([[(0, 0, 0, 6, False)]], reward, actions=4, structure=structure)
+    with pytest.raises(AssumptionViolated, match="not on its list"):
+        learners.evaluate(policy, f, wrong, epsilon=1)
 
 
 STEP = 0, "a", 0, 1, False
