@@ -17,8 +17,7 @@ from tests.support.tasks import chosen, seeds
 ROOT = Path(__file__).parents[2]
 RLBERRY = Path(os.environ.get("RLBERRY") or ROOT / ".rlberry")
 CAP = 3_276_800
-UCBVI_SECONDS = 5  # Of processor time, for each run.
-UCBVI_NODES = 1200  # It plans on a dense table after every episode.
+UCBVI_CAP = 102_400  # It plans after every episode, and no task takes type2 so long.
 
 
 def horizon(task):
@@ -35,16 +34,12 @@ def crm(task):
 
 
 def ask(worker, task):
-    memories, states, _ = task.model.shape
-    if memories * states > UCBVI_NODES:
-        return "too large", ""
     request = {
         "model": {name: part.tolist() for name, part in asdict(task.model).items()},
         "horizon": horizon(task),
         "epsilon": task.epsilon,
         "seeds": len(seeds()),
-        "seconds": UCBVI_SECONDS,
-        "cap": CAP,
+        "cap": UCBVI_CAP,
     }
     print(json.dumps(request, default=str), file=worker.stdin, flush=True)
     if not (answer := worker.stdout.readline()):
