@@ -10,6 +10,7 @@ from learners.evaluation.evaluate import evaluate
 from learners.evaluation.satisfaction import satisfaction
 from learners.learning.learn import learn
 from learners.learning.method import Method, Run
+from learners.learning.sample_bound import sample_bound
 from learners.logs.log import Log
 from learners.pictures.bounds import plot_bounds
 from learners.pictures.front import plot_pareto
@@ -47,5 +48,6 @@ __all__ = [
     "plot_bounds",
     "plot_pareto",
     "plot_policy",
+    "sample_bound",
     "satisfaction",
 ]

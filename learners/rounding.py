@@ -12,5 +12,4 @@ RETURN_ROUNDING = 2.0**-50  # Times (T + 2)**2 M.
 LAYER_ROUNDING = 2.0**-46  # Times (k + 8) M for each step, where k groups of Lemma 21 merge.
 KL_ROUNDING = 2.0**-40  # Times (k + 8) and the size of the terms, for Lemmas 1 and 2.
 SCALAR_ROUNDING = 2.0**-30  # For a threshold, a log(1 / delta), or the width of Lemma 9.
-POOL_ROUNDING = 0.999  # Times the chance that the excesses may pass the pool of Lemma 4.
 BET_ROUNDING = 2.0**-28  # Times the stake, for a term of Lemma 8.

@@ -183,6 +183,7 @@ def calls():
         "learners.check_env": (learners.check_env, [simulator], {"steps": 20}),
         "learners.evaluate": (learners.evaluate, [policy, f, mdp], epsilon),
         "learners.learn": (learners.learn, [f, mdp], epsilon | {"seed": 0}),
+        "learners.sample_bound": (learners.sample_bound, [f, mdp], epsilon),
         "learners.pareto": (learners.pareto, [f, -f, mdp], epsilon),
         "learners.plot_pareto": (
             learners.plot_pareto,

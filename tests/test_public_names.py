@@ -61,6 +61,7 @@ MACHINE |= {"remake", "restricted_to", "automaton_of_range", "is_linear"}
 BUDGET = {"describe", "advise", "suggest_epsilon", "charge", "is_overspent", "rewind", "bits"}
 BUDGET |= {"share", "allow", "for_seconds", "overtime", "is_overdue", "less"}
 BUDGET |= {"max_depth", "max_width", "seconds_left", "require_time", "exceeded", "enforce"}
+ENVIRONMENT.add("has_fixed_actions")
 INTERNAL = {"MDP": ENVIRONMENT, "Simulator": ENVIRONMENT, "OmegaAutomaton": OMEGA}
 INTERNAL |= {"Machine": MACHINE, "RewardMachine": MACHINE, "Budget": BUDGET}
 INTERNAL |= {"Environment": ENVIRONMENT, "Experience": {"record"}, "Result": {"values"}}

@@ -68,6 +68,7 @@ class Environment(ABC):
     structure: Structure | None = None
     countable: bool = True  # Whether there is such a bound. Only rollouts can do without.
     observes_state: bool = False  # Whether a policy is shown observations just as they come.
+    has_fixed_actions: bool = False  # Whether they are the same in every state.
     notes: tuple[str, ...] = ()  # What every result in this environment should say.
     objective_hint = "The objective comes first, and then the environment."
 

@@ -78,6 +78,7 @@ class Simulator(Environment):
         self._state = state
         self._extras = _extras_of(state)
         self._actions = action_lister(env.action_space, actions)
+        self.has_fixed_actions = not (callable(actions) or isinstance(actions, Mapping))
         self._stated = None if states is None else natural("states", states, least=1)
 
     @cached_property

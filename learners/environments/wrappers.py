@@ -1,5 +1,6 @@
 """Looking through Gymnasium's wrappers."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,6 +33,12 @@ def wrapper_names(env: Any) -> list[str]:
 
 def altering_wrappers(env: Any) -> list[str]:
     return [type(layer).__name__ for layer in _layers(env) if not _is_transparent(layer)]
+
+
+def time_limit(env: Any) -> float:
+    """The most steps of an episode, as far as the wrappers tell."""
+    limits = [layer for layer in _layers(env) if isinstance(layer, wrappers.TimeLimit)]
+    return min((vars(layer)["_max_episode_steps"] for layer in limits), default=math.inf)
 
 
 def overridden(env: Any, method: str, base: type) -> bool:

@@ -13,7 +13,7 @@ from learners.learning.knowledge import Knowledge
 from learners.learning.pooling import PooledCounts, reset_radius
 from learners.learning.samplers import Sampler
 from learners.product.product import AutomatonArrays, ProductMDP, Transitions
-from learners.statistics.kl import kl_radii, missing_mass_radius
+from learners.statistics.kl import greatest_kl_radius, kl_radii, missing_mass_radius
 
 
 class ConfidenceSets(NamedTuple):
@@ -95,6 +95,16 @@ class ConfidenceSequence:
             label_by_state=self._known.label_by_state,
             letter_of=support.letter_of,
         )
+
+    def greatest_radii(self, sets: ConfidenceSets) -> Floats:
+        """By pair, a bound on the radius of the latest sets that depends on its visits alone."""
+        if self.pooled:
+            states = self._sampler.env.state_count
+            terms = self.pooled.outcomes_and_thresholds(self._events.confidence_sets, states)
+            return greatest_kl_radius(sets.visits, *terms)
+        assert self._support is not None
+        thresholds = self._support.log_inverse_deltas
+        return greatest_kl_radius(sets.visits, self._possible_outcomes, thresholds)
 
     def _update_by_kind(self, listing: ListedOutcomes) -> ConfidenceSets:
         """Lemma 24."""

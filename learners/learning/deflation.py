@@ -28,7 +28,7 @@ def _deflate(given: Optimism, traps: Traps, below: Floats, above: Floats, best: 
             else:
                 anchor = Anchor(below[memory], above[memory])
                 pair = transitions.first_pair[state] + choice
-                optimistic_backup(given, memory, state, pair, anchor, -np.inf)
+                optimistic_backup(given, memory, state, pair, anchor)
             for j in range(len(best)):
                 best[j] = max(best[j], given.bound[j])
         greatest = 0.0

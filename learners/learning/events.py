@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from gmpy2 import mpq
 
-from learners.arrays import Floats
+from learners.arrays import Floats, Mask
 from learners.rounding import SCALAR_ROUNDING
 from learners.statistics.thresholds import log_inverse, pooled_thresholds, union_thresholds
 from type2.alphabets import Alphabet
@@ -14,13 +14,19 @@ from type2.name_sets import LetterClasses
 
 # Any values would be valid, provided that they do not depend on the samples.
 OWN_ANCHOR_SHARE = 0.125  # For bets against a pair's own best outcome, where that can be known.
-_MARGINS = np.array([0.0, *3.0 ** np.arange(-5, 11)])
-_MARGIN_WEIGHTS = np.array([1.4, *(1.0 + abs(np.arange(-5, 11))) ** -2])
+_MARGINS = np.array([0.0, *0.8 * 4.0 ** np.arange(-3, 7)])
+_MARGIN_WEIGHTS = np.array([80.0, 6, 8, 15, 100, 70, 20, 6, 2, 1, 1])
+_TOTAL_STAKE = 1.8  # Of all states together, if they are as many as was stated.
+_GREATEST_STAKE = 0.25
+_EARLY_STATES = 16  # Where states may be very many, the first that are met get larger stakes.
 _SYMBOLS = 258  # Of a list of names: the bytes, the end of a name, and the end of the list.
 
 
 class Events(NamedTuple):
-    """For each event, log(1 / its part of delta). One that is None is not used."""
+    """For each event, log(1 / its part of delta). One that is None is not used.
+
+    They leave a hundredth of delta to event F, which only the bound on the steps needs.
+    """
 
     confidence_sets: float  # Event A.
     upper_table: float | None  # Event B.
@@ -29,7 +35,7 @@ class Events(NamedTuple):
 
 
 def events_for_one_objective(delta: mpq) -> Events:
-    return Events(*(log_inverse(delta, 100) - math.log(percent) for percent in (3, 50, 25, 22)))
+    return Events(*(log_inverse(delta, 100) - math.log(percent) for percent in (2, 36, 22, 39)))
 
 
 def events_for_every_automaton(delta: mpq) -> Events:
@@ -40,7 +46,7 @@ def events_for_every_automaton(delta: mpq) -> Events:
 
 def events_for_a_structure(delta: mpq) -> Events:
     """Only A, by Lemma 24. It speaks of no objective and of no alphabet."""
-    return Events(log_inverse(delta, 1), None, math.inf, None)
+    return Events(log_inverse(delta, 100) - math.log(99), None, math.inf, None)
 
 
 def events_for_every_objective(delta: mpq, alphabet: Alphabet) -> Events:
@@ -55,7 +61,7 @@ def events_for_every_objective(delta: mpq, alphabet: Alphabet) -> Events:
     if isinstance(alphabet, LetterClasses):  # A mark, and two bytes for each branch.
         length += 1 + 4 * sum(map(len, alphabet.decisions))
     description = (math.log(2) + length * math.log(_SYMBOLS)) * (1 + SCALAR_ROUNDING)
-    return Events(hundredth - math.log(75) + description, None, hundredth - math.log(25), None)
+    return Events(hundredth - math.log(74) + description, None, hundredth - math.log(25), None)
 
 
 class Thresholds(NamedTuple):
@@ -88,16 +94,19 @@ def zero_thresholds(memories: int, states: int, pairs: int) -> Thresholds:
 
 
 def thresholds_of_bets(
-    zero: Thresholds, log_inverse_delta: float, most_states: int, own_anchors: bool
+    zero: Thresholds, log_inverse_delta: float, most_states: int, is_drawn: Mask, own_anchors: bool
 ) -> Thresholds:
-    """Event B, by Lemmas 3 and 4. The reset has rank 1, and the states follow as they were met."""
-    by_rank, cap, pool = pooled_thresholds(log_inverse_delta, most_states + 1, len(zero.by_state))
+    """Event B, by Lemmas 3 and 4. ``is_drawn`` is by state, and ends with the reset."""
+    ranks = np.roll(np.arange(len(is_drawn)), -1)
+    stakes = np.maximum(_TOTAL_STAKE / (most_states + 1), 0.5 / (ranks + _EARLY_STATES))
+    stakes = np.minimum(stakes, _GREATEST_STAKE)
+    by_state, cap, pool = pooled_thresholds(log_inverse_delta, stakes, is_drawn)
     # Memories near the start matter most, so memory q gets a share like 1 / (q + 1).
     by_memory = union_thresholds(1 / np.arange(1.0, len(zero.by_memory) + 1))
     if own_anchors:
         by_memory += math.log(1 / (1 - OWN_ANCHOR_SHARE))
     return zero._replace(
-        by_state=np.roll(by_rank, -1),
+        by_state=by_state,
         by_memory=by_memory,
         by_margin=union_thresholds(_MARGIN_WEIGHTS),
         cap=cap,

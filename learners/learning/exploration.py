@@ -1,174 +1,108 @@
-"""Taking steps at the pairs that contribute most to the gap. No bound's validity rests on this."""
-
-from dataclasses import dataclass
+"""Choosing how a round explores. No bound's validity rests on this."""
 
 import numpy as np
 
-from learners.arrays import Floats, Ints, Mask
+from learners.arrays import Floats, Mask
 from learners.environments.index import RESET
 from learners.kernels import kernel
+from learners.learning.active_sampling import ActiveSamplingTask, few_visits
+from learners.learning.first_visits import FirstVisits
+from learners.learning.following import PolicyFollower
 from learners.learning.knowledge import Knowledge
-from learners.learning.samplers import Sampler
-from learners.learning.sampling_loops import (
-    BETWEEN_EPISODES,
-    ExplorationPolicy,
-    StepCounts,
-    StepLimits,
-    explore,
-)
+from learners.learning.optimistic_policy import OptimisticPolicy
+from learners.learning.sampling_loops import BETWEEN_EPISODES, RolloutPolicy, StepCounts, StepLimits
 from learners.learning.value_bounds import ValueBounds
 from learners.learning.workers import Workers
-from learners.product.product import ProductMDP, Transitions
+from learners.product.product import Product, ProductMDP
 
-_FADING = (
-    8  # A pair's reward falls with this power of its visits, since another will take the lead.
-)
-_QUOTA = 0.02  # The growth of a pair's visits that calls for a new exploration policy.
-_FEW_VISITS = 8
-_WALKED_ROUNDS = 8  # With set_state=, one round in so many still walks, as a check on it.
+_NEGLIGIBLE = 0.25  # Of the target: a discounted gap that is not worth a step.
+_TURN = 8  # One round in so many neither follows the optimistic policy nor uses set_state=.
 
 
 class Explorer:
-    """Rewards a visit by the pair's contribution to the gap, and plans for that reward."""
+    """It tries new pairs while that is cheap, then looks for a good policy, then for the proof."""
 
-    def __init__(self, workers: Workers, bounds: ValueBounds, known: Knowledge) -> None:
+    def __init__(
+        self, product: Product, workers: Workers, bounds: ValueBounds, known: Knowledge
+    ) -> None:
         self._workers = workers
         self._bounds = bounds
         self._known = known
-        self.state = BETWEEN_EPISODES
+        self._first_visits = FirstVisits(workers)
+        self._optimist = None
+        if bounds.contracts and not known.structure:  # There, any step of a kind is as good.
+            self._optimist = OptimisticPolicy(product, bounds)
+        self._follower = PolicyFollower(workers)
+        self._state = BETWEEN_EPISODES
         self._values = np.zeros(0)
-        self._rounds = 0
+        self._rounds = self._latest_draws = 0
+
+    def abandon_episode(self) -> None:
+        """Others are about to take steps."""
+        self._state = BETWEEN_EPISODES
+        self._follower.abandon()
 
     def explore(
-        self, contributions: Floats, visits: Floats, negligible: float, limits: StepLimits
+        self, contributions: Floats, visits: Floats, target: float, limits: StepLimits
+    ) -> StepCounts:
+        self._rounds += 1
+        frontier = self._frontier(_NEGLIGIBLE * target)
+        sets = self._bounds.sets
+        taken = self._first_visits.take(sets, frontier, self._latest_draws, self._state, limits)
+        if not taken.draws and (policy := self._optimistic_policy(target)):
+            most = min(limits.usual, limits.most)  # It pauses within an episode, to plan anew.
+            taken = self._follower.follow(policy, limits._replace(most=most))
+        else:
+            self._follower.abandon()
+        if not taken.draws:
+            taken = self._sample_actively(contributions, visits, frontier, limits)
+        self._latest_draws = taken.draws
+        self._state = taken.state if self._workers.keep_their_place else BETWEEN_EPISODES
+        return taken
+
+    def _optimistic_policy(self, target: float) -> RolloutPolicy | None:
+        if self._optimist is None or self._bounds.sets.all_alike or not self._rounds % _TURN:
+            return None
+        if not self._optimist.improve(target):
+            return None
+        return self._optimist.for_rollouts(_NEGLIGIBLE * target)
+
+    def _sample_actively(
+        self, contributions: Floats, visits: Floats, frontier: Mask, limits: StepLimits
     ) -> StepCounts:
         sets = self._bounds.sets
         transitions = sets.empirical.transitions
         states = len(transitions.first_pair) - 1
         if len(self._values) != states:
             self._values = np.zeros(states)
-        self._rounds += 1
         is_exact = sets.complete & (np.diff(transitions.first_outcome) == 1)
-        task = _ExplorationTask(
+        task = ActiveSamplingTask(
             transitions=transitions,
             visits=visits,
             contributions=np.where(~is_exact & (contributions > 0), contributions, 0),
-            is_frontier=self._frontier(negligible),
+            is_frontier=frontier,
             all_alike=sets.all_alike,
             deterministic=self._known.most_outcomes == 1,
-            sets_state=self._known.can_be_set and self._rounds % _WALKED_ROUNDS > 0,
+            sets_state=self._known.can_be_set and self._rounds % _TURN > 0,
             values=self._values,
-            state=self.state,
+            state=self._state,
         )
         total = StepCounts()
         for taken, values in self._workers.run(task, limits):
             total = total.then(taken)
             self._values = values
-        self.state = total.state if self._workers.keep_their_place else BETWEEN_EPISODES
         return total
 
     def _frontier(self, negligible: float) -> Mask:
         """The pairs with few visits, where that matters. They are the way to unseen states."""
         bounds = self._bounds
         sets = bounds.sets
-        frontier = (sets.visits < _few_visits(sets.all_alike)) & ~sets.complete
+        frontier = (sets.visits < few_visits(sets.all_alike)) & ~sets.complete
         if frontier[1:].any():
             gaps = _discounted_gaps(sets.empirical, bounds.lower.values, bounds.upper.highest)
             actions = np.diff(sets.empirical.transitions.first_pair)
             frontier[1:] &= np.repeat(gaps > negligible, actions)
         return frontier
-
-
-@dataclass(frozen=True)
-class _ExplorationTask:
-    """About ``limits.usual`` draws, or fewer if a new state calls for a new plan."""
-
-    transitions: Transitions
-    visits: Floats  # This and the next two are by pair.
-    contributions: Floats
-    is_frontier: Mask
-    all_alike: bool
-    deterministic: bool
-    sets_state: bool
-    values: Floats  # By state, under the exploration reward of the round before.
-    state: int
-
-    def run(self, sampler: Sampler, limits: StepLimits, workers: int) -> tuple[StepCounts, Floats]:
-        values = self.values.copy()
-        total = StepCounts(self.state)
-        now = at_first = sampler.visits()
-        while (
-            total.draws < limits.usual and total.steps < limits.most and len(now) == len(at_first)
-        ):
-            visits = self.visits + workers * (now - at_first)  # The others do much the same.
-            reward = self._reward(visits)
-            wanted = (_QUOTA * visits / workers + 1).astype(np.int64)
-            left = limits._replace(usual=limits.usual - total.draws, most=limits.most - total.steps)
-            if self.sets_state:
-                wanted[reward < reward.max() / 2] = 0
-                taken = _draw_with_set_state(sampler, wanted, left)
-            else:
-                # A pair may be passed for another's sake, and then it needs no quota.
-                wanted[(reward < reward.max() / 1000) & (visits > 0)] = limits.usual
-                wanted[RESET] = limits.usual
-                counts = visits.astype(np.int64)
-                tables = self._best_pairs(reward, values), counts, counts + wanted
-                policy = ExplorationPolicy(*map(sampler.indexable, tables))
-                taken = sampler.run_loop(explore, left.usual, policy, total.state, left)
-            total = total.then(taken)
-            now = sampler.visits()
-        return total, values
-
-    def _reward(self, visits: Floats) -> Floats:
-        reward = self.contributions * ((self.visits + 3) / (visits + 3)) ** _FADING / (visits + 1)
-        if self.deterministic:
-            reward[1:][visits[1:] > 0] = 0
-        reward /= reward.max() or 1
-        is_frontier = self.is_frontier & (visits < _few_visits(self.all_alike))
-        return np.maximum(reward, np.where(is_frontier, 1 / (visits + 1), 0))
-
-    def _best_pairs(self, reward: Floats, values: Floats) -> Ints:
-        if self.all_alike:  # A reward is used up in a few visits, so old values would mislead.
-            return _plan_for_reward(self.transitions, reward, np.zeros(len(values)), 0.92, 40)
-        return _plan_for_reward(self.transitions, reward, values, 0.98, 12)
-
-
-def _few_visits(all_alike: bool) -> int:
-    return 1 if all_alike else _FEW_VISITS
-
-
-def _draw_with_set_state(sampler: Sampler, wanted: Ints, limits: StepLimits) -> StepCounts:
-    steps = np.minimum(np.cumsum(wanted[RESET + 1 :]), limits.most)
-    wanted[RESET + 1 :] = np.diff(steps, prepend=0)
-    sampler.draw_with_set_state(wanted)
-    return StepCounts(steps=int(wanted[RESET + 1 :].sum()), resets=int(wanted[RESET]))
-
-
-@kernel
-def _plan_for_reward(
-    transitions: Transitions, reward: Floats, values: Floats, discount: float, sweeps: int
-) -> Ints:
-    """Value iteration, in place: by state, the best pair to take, which may be the reset."""
-    first_pair, first_outcome, next_state, _, probability = transitions
-    states = len(first_pair) - 1
-    chosen = np.full(states, RESET)
-    for sweep in range(sweeps):
-        by_reset = reward[RESET]
-        for outcome in range(first_outcome[RESET], first_outcome[RESET + 1]):
-            by_reset += discount * probability[outcome] * values[next_state[outcome]]
-        for place in range(states):
-            state = place if sweep % 3 == 2 else states - 1 - place
-            best = by_reset
-            chosen[state] = RESET
-            for pair in range(first_pair[state], first_pair[state + 1]):
-                ahead = values[state] if first_outcome[pair] == first_outcome[pair + 1] else 0.0
-                for outcome in range(first_outcome[pair], first_outcome[pair + 1]):
-                    ahead += probability[outcome] * values[next_state[outcome]]
-                if reward[pair] + discount * ahead >= best:
-                    best = reward[pair] + discount * ahead
-                    chosen[state] = pair
-            values[state] = best
-    return chosen
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The lower table, by pessimistic backups (Lemma 7), and plain value iteration beside it."""
+"""The lower table, by pessimistic backups (Lemma 7)."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,7 @@ from learners.environments.index import RESET
 from learners.kernels import inner_kernel, kernel
 from learners.learning.confidence_sets import ConfidenceSets
 from learners.learning.unseen import best_outcome, best_start, best_state, best_states
-from learners.product.bellman import ANY, DOWN, NEAREST, bellman_term, best_jump, expectation
-from learners.product.product import ProductMDP
+from learners.product.bellman import ANY, DOWN, bellman_term, best_jump
 from learners.rounding import TERM_ROUNDING
 from learners.statistics.kl import kl_upper_bound
 
@@ -70,7 +69,7 @@ def pessimistic_backup(
 
 
 @inner_kernel
-def _choose(
+def enter_better(
     values: Floats, choice: Ints, place: tuple[int, int], acting: _Option, jumping: _Option
 ) -> float:
     """Enter the better of the two at ``[memory, state]``, and give the change in value."""
@@ -118,50 +117,9 @@ def sweep_lower_table(
                 only = chosen if frozen else ANY
                 jumping = best_jump(automaton, values, memory, state, DOWN, only)
                 moved = max(
-                    moved, _choose(values, choice, (memory, state), (best, chosen), jumping)
+                    moved, enter_better(values, choice, (memory, state), (best, chosen), jumping)
                 )
             worst_by_memory[memory] = best_state(sets, values, memory, -1.0)
         if moved <= limits.settled:
             break
     return pessimistic_backup(given, 0, RESET, best_start(sets, values, -1.0), -np.inf)[0]
-
-
-@inner_kernel
-def _empirical_backup(mdp: ProductMDP, values: Floats, memory: int, pair: int) -> float:
-    first_outcome = mdp.transitions.first_outcome
-    if first_outcome[pair] == first_outcome[pair + 1]:
-        return mdp.automaton.low[memory]
-    return expectation(mdp, values, memory, pair, NEAREST)
-
-
-@kernel
-def value_iteration(
-    mdp: ProductMDP, values: Floats, choice: Ints, frozen: bool, limits: SweepLimits
-) -> float:
-    """On the empirical model. It steers the learner, and certifies nothing."""
-    automaton, transitions = mdp
-    for _ in range(limits.most):
-        moved = 0.0
-        for memory in range(len(values) - 1, -1, -1):
-            for state in range(values.shape[1] - 1, -1, -1):
-                first = transitions.first_pair[state]
-                last = transitions.first_pair[state + 1]
-                if first == last:
-                    continue
-                best = -np.inf
-                chosen = choice[memory, state]
-                for pair in range(first, last):
-                    if frozen and pair - first != chosen:
-                        continue
-                    mean = _empirical_backup(mdp, values, memory, pair)
-                    if mean > best:
-                        best = mean
-                        chosen = pair - first
-                only = chosen if frozen else ANY
-                jumping = best_jump(automaton, values, memory, state, NEAREST, only)
-                moved = max(
-                    moved, _choose(values, choice, (memory, state), (best, chosen), jumping)
-                )
-        if moved <= limits.settled:
-            break
-    return _empirical_backup(mdp, values, 0, RESET)

@@ -14,7 +14,12 @@ from learners.product.product import ProductMDP
 from learners.rounding import TERM_ROUNDING
 
 _OWN_ANCHOR = math.log((1 - OWN_ANCHOR_SHARE) / OWN_ANCHOR_SHARE)
-_POOL_IN_WIDTH = 0.2  # The part of the pool's charge that counts toward a pair's width.
+
+# None of these affects the validity of the bounds.
+_EXPECTED_EXCESS = (
+    0.2  # The part of the pool that a state is taken to use, in choosing and steering.
+)
+_FEW_VISITS = 3  # Times the pool. With fewer, a charge that is linear in the excess overshoots.
 
 
 class UpperTable(NamedTuple):
@@ -23,7 +28,7 @@ class UpperTable(NamedTuple):
     values: Floats  # By [memory, state, colour].
     highest: Floats  # By [memory, state]: the greatest of the colours, which is an upper bound.
     q_values: Floats  # By [memory, pair]: at least its value, if it is the optimal one.
-    width: ShortFloats  # By [memory, pair]: what the bound adds to the mean, in magnitudes.
+    width: ShortFloats  # By [memory, pair]: about what it adds to the mean, in magnitudes.
     unseen_mass: ShortFloats  # By [memory, pair]: the chance given to the best unseen outcome.
     unseen_letter: Ints  # By memory: that outcome's letter, or -1 if no state decides its value.
 
@@ -35,7 +40,6 @@ class Optimism(NamedTuple):
     thresholds: Thresholds
     lower: Floats
     table: UpperTable
-    tolerated: float  # The greatest charge for which the pooled bonus is chosen.
     mean: Floats  # m of Lemma 6.
     largest: Floats
     bound: Floats  # First Phi, and then h.
@@ -84,11 +88,12 @@ def _narrowest_bet(
     thresholds = given.thresholds
     visits = given.sets.visits[pair]
     value_span = automaton.high[memory] - automaton.low[memory]
+    expected = threshold + _EXPECTED_EXCESS * thresholds.pool
     least = np.inf
     chosen = 0
     for k in range(len(thresholds.margins)):
         margin = thresholds.margins[k] * value_span
-        radius = (threshold + thresholds.pool / 8 + thresholds.by_margin[k]) / visits
+        radius = (expected + thresholds.by_margin[k]) / visits
         premium = seen.largest - seen.mean
         if anchor.below + margin > seen.largest:
             distance = 2 * (anchor.below + margin) - seen.mean - seen.largest
@@ -132,19 +137,19 @@ def _certainty_equivalents(given: Optimism, memory: int, pair: int, nu: float) -
             p = probability[outcome]
             for j in range(len(bound)):
                 value = reward + discount * values[target, state, j]
-                bound[j] += p * (value - mean[j]) ** 2 / (2 * (nu - max(value, mean[j])))
+                distance = (nu - value) + (nu - max(value, mean[j]))
+                bound[j] += p * (value - mean[j]) ** 2 / distance
     for j in range(len(bound)):
         bound[j] = min(mean[j] + bound[j], largest[j])
 
 
 @inner_kernel
 def _add_exploration_bonus(
-    given: Optimism, colour: int, pair: int, threshold: float, nu: float, to_beat: float
+    given: Optimism, colour: int, pair: int, threshold: float, nu: float
 ) -> float:
     """h of Lemma 6: move the bounds toward ``nu`` by what chance may hide. Gives the part moved.
 
-    Either every colour is charged the cap, or this state's colour alone the whole pool. Both are
-    valid; the second is taken if its charge is tolerated, unless the first falls below ``to_beat``.
+    Either every colour is charged the cap, or this state's colour alone the whole pool.
     """
     bound = given.bound
     cap = given.thresholds.cap
@@ -156,14 +161,8 @@ def _add_exploration_bonus(
     lowest = np.inf
     for j in range(len(bound)):
         lowest = min(lowest, bound[j])
-    other = bound[colour - 1]
     charge = pool / visits * (nu - lowest)
-    pooled = (
-        len(bound) > 1
-        and visits > 3 * pool
-        and charge < given.tolerated
-        and other + (threshold + cap) / visits * (nu - other) >= to_beat
-    )
+    pooled = len(bound) > 1 and visits > _FEW_VISITS * pool
     moved = -math.expm1(-(threshold if pooled else threshold + cap) / visits)
     for j in range(len(bound)):
         bound[j] += moved * (nu - bound[j])
@@ -173,34 +172,36 @@ def _add_exploration_bonus(
 
 
 @inner_kernel
-def _note_width(given: Optimism, memory: int, pair: int, colour: int) -> None:
-    """What the backup added to the mean. This only steers."""
-    automaton = given.sets.empirical.automaton
-    visits = given.sets.visits[pair]
-    usual = given.bound[colour - 1] - given.mean[colour - 1]
-    width = usual + _POOL_IN_WIDTH * (given.bound[colour] - given.mean[colour] - usual)
-    if visits < 32 and not given.sets.complete[pair]:  # A few lucky visits may have left no room.
-        width += (given.mean[colour] - automaton.low[memory]) / (visits + 3) ** 2
-    given.table.width[memory, pair] = width / automaton.magnitude
+def _limit_by_pinsker(mean: Floats, bound: Floats, bonus: float) -> None:
+    """The other h of Lemma 6. It is seldom the lower, but Lemma 23 needs no more of a backup."""
+    greatest = -np.inf
+    greatest_mean = -np.inf
+    for j in range(len(bound)):
+        greatest = max(greatest, bound[j])
+        greatest_mean = max(greatest_mean, mean[j])
+    if greatest > greatest_mean + bonus:
+        for j in range(len(bound)):
+            bound[j] = mean[j] + bonus
 
 
 @inner_kernel
-def optimistic_backup(
-    given: Optimism, memory: int, state: int, pair: int, anchor: Anchor, to_beat: float
-) -> None:
+def optimistic_backup(given: Optimism, memory: int, state: int, pair: int, anchor: Anchor) -> None:
     """Lemma 6: fill ``given.bound``, whose average is at least an optimal pair's value."""
-    sets, thresholds, lower, table, _, mean, _, bound = given
+    sets, thresholds, lower, table, mean, _, bound = given
     automaton, transitions = sets.empirical
     outcomes = transitions.first_outcome[pair + 1] - transitions.first_outcome[pair]
     complete = sets.complete[pair]
     colour = state % len(bound)
     slack = TERM_ROUNDING * automaton.magnitude
     rounding = slack * (outcomes + 8)
-    unseen_mass = 0.0
+    visits = sets.visits[pair]
+    value_span = automaton.high[memory] - automaton.low[memory]
+    unseen_mass = width = 0.0
     if outcomes == 0:
         mean[:] = automaton.low[memory]
         bound[:] = anchor.above
         unseen_mass = 1.0
+        width = anchor.above - automaton.low[memory]
     else:
         seen = _moments(sets.empirical, table.highest, memory, pair)
         threshold = thresholds.by_state[state] + thresholds.by_memory[memory]
@@ -212,18 +213,26 @@ def optimistic_backup(
             own = _narrowest_bet(given, memory, pair, own_anchor, threshold + _OWN_ANCHOR, seen)
             if own.width <= bet.width:  # Both are infinite for a listed pair with no step.
                 bet = own
-        margin = bet.margin * (automaton.high[memory] - automaton.low[memory])
+        margin = bet.margin * value_span
         nu_below = bet.anchor.below + margin - slack * (1 + bet.margin)
         if outcomes == 1 or not nu_below > seen.largest + rounding:
             nu_below = -np.inf
         _certainty_equivalents(given, memory, pair, nu_below)
         if outcomes > 1 or not complete:
             nu_above = bet.anchor.above + margin
-            moved = _add_exploration_bonus(given, colour, pair, bet.threshold, nu_above, to_beat)
+            equivalent = bound[colour]
+            moved = _add_exploration_bonus(given, colour, pair, bet.threshold, nu_above)
+            bonus = moved * (nu_above - equivalent)
+            bonus += _EXPECTED_EXCESS * (bound[colour] - equivalent - bonus)
+            # At a given margin, only the bonus falls with the visits, and twice as fast as a width.
+            width = bonus + max(bonus, equivalent - mean[colour])
             if bet.anchor.above == anchor.above:
                 unseen_mass = moved
+            _limit_by_pinsker(mean, bound, value_span * math.sqrt(sets.radius[pair] / 2))
 
-    _note_width(given, memory, pair, colour)
+    if visits < 32 and not complete:  # A few lucky visits may have left no room.
+        width += (mean[colour] - automaton.low[memory]) / (visits + 3) ** 2
+    table.width[memory, pair] = width / automaton.magnitude
     table.unseen_mass[memory, pair] = unseen_mass
     greatest = -np.inf
     for j in range(len(bound)):

@@ -99,6 +99,11 @@ class PolicyEvaluation:
         self.table = self._bounds.lower_table(self.table.choice, self.table)
         self.lower = max(self.lower, self._bounds.back_up_frozen(self.table))
 
+    def width_after(self, draws: float) -> float:
+        """About how far below the mean the bound can come with so many more draws."""
+        episodes = self.bets.episodes
+        return self.bets.width_after(episodes * (1 + draws / max(1, self.draws)) if episodes else 1)
+
     def contributions(self) -> Floats:
         """By pair, its part in what returns lose where they end with a mere lower bound."""
         credited = self._credited / max(1, self.bets.episodes)
@@ -119,7 +124,7 @@ class PolicyEvaluation:
             group_size=self.bets.group_size,
         )
         total = StepCounts()
-        for batch in workers.run(_RolloutTask(policy, self._group), limits):
+        for batch in workers.run(RolloutTask(policy, self._group), limits):
             self.bets.add(batch.returns)
             if workers.keep_their_place:
                 self._group = batch.unfinished
@@ -134,7 +139,7 @@ class PolicyEvaluation:
 
 
 @dataclass(frozen=True)
-class _RolloutTask:
+class RolloutTask:
     policy: RolloutPolicy
     group: EpisodeGroup
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from learners.arrays import Floats, Ints, Mask
 from learners.environments.listing import UNLISTED, ListedOutcomes
-from learners.statistics.kl import categorical_radii
+from learners.statistics.kl import SPARSE_SHARE, categorical_radii
 
 _RESET_SHARE = 0.1  # Of event A. The partitions have the rest.
 
@@ -22,6 +22,13 @@ def reset_radius(counts: Floats, most_starts: int, log_inverse_delta: float) -> 
     threshold = np.array([log_inverse_delta - math.log(_RESET_SHARE)])
     first = np.array([0, len(counts)])
     return categorical_radii(first, counts, np.array([float(most_starts)]), threshold)[0]
+
+
+def greatest_log_share(states: int, pairs: int) -> float:
+    """At least what a threshold adds to event A's. Each start brings at most one batch."""
+    batches = states + 1
+    parts = batches * (batches + 1) * (batches + 2) * pairs
+    return math.log(parts) - math.log(_RESET_SHARE * SPARSE_SHARE)
 
 
 class PooledCounts:
@@ -55,6 +62,18 @@ class PooledCounts:
         radii = categorical_radii(first, self._by_block, partitions.sizes.astype(float), thresholds)
         radii[partitions.sizes == 1] = _CERTAIN
         return self._by_pair(radii, np.inf)
+
+    def outcomes_and_thresholds(
+        self, log_inverse_delta: float, states: int
+    ) -> tuple[Floats, Floats]:
+        """K and rho of Lemma 2, for which its radius is at least the pair's, or the reset's."""
+        partitions = self._partitions
+        shares = np.where(partitions.sizes > 1, partitions.log_shares, 0) - math.log1p(
+            -_RESET_SHARE
+        )
+        thresholds = self._by_pair(shares, -math.log(_RESET_SHARE))
+        thresholds += log_inverse_delta - math.log(SPARSE_SHARE)
+        return self._by_pair(partitions.sizes.astype(np.float64), states), thresholds
 
     def credited(self, contributions: Floats, own_visits: Floats) -> Floats:
         """Contributions to the gap, as the explorer is to see them. This only steers.

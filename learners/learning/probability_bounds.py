@@ -30,6 +30,8 @@ class ProbabilityBounds(ValueBounds):
         is_refuted: Whether a pair that was taken for complete has shown another outcome.
     """
 
+    contracts = False
+
     def __init__(
         self, product: BuchiProduct, events: Events, most_states: int, own_anchors: bool
     ) -> None:
@@ -40,6 +42,7 @@ class ProbabilityBounds(ValueBounds):
         self._complete = np.zeros(0, bool)
         self._ceiling: Ceiling | None = None
         self._ceiling_due = _FIRST_CEILING
+        self._has_no_ceiling = False  # Whether one was needed, and none was found.
         self._gap_before = 0.0  # When a ceiling was last due.
         self.is_refuted = False
 
@@ -84,6 +87,11 @@ class ProbabilityBounds(ValueBounds):
     def add_contributions_to_ceiling(self, contributions: Floats) -> None:
         if self._ceiling:
             contributions[: len(self._ceiling.contributions)] += self._ceiling.contributions
+        elif self._has_no_ceiling:  # Newton's method fails while some radius is large.
+            sets = self.sets
+            is_random = np.diff(sets.empirical.transitions.first_outcome) > 1
+            radii = np.where(is_random & sets.complete, sets.radius, 0)
+            contributions += contributions.max() * radii / (radii.max() or 1)
 
     def update_estimates(self) -> float:
         """From below, since a policy that is greedy at a fixed point may go round for ever."""
@@ -134,10 +142,12 @@ class ProbabilityBounds(ValueBounds):
     def _renew_ceiling(self, graph: SeenGraph) -> None:
         """One is sought when the table has stalled, and kept for as long as it is as good."""
         gap = self.start_upper - self.start_estimate
+        self._has_no_ceiling = False
         if self._ceiling or gap > _STALLED * self._gap_before:
             self._ceiling = ceiling(
                 graph.transient_part(), self.sets, self.upper.highest, self.estimates
             )
+            self._has_no_ceiling = self._ceiling is None
         if self._ceiling:
             at_start = self._at_start(self._ceiling.values)
             if at_start > min(self.start_upper + gap / 4, 1 - _NO_DOUBT):

@@ -20,22 +20,27 @@ from learners.learning.lower_table import LowerTable
 from learners.learning.method import Run
 from learners.learning.monitor import TIME_LIMIT_IN_THE_WAY, TimeLimitWatch
 from learners.learning.policy_evaluation import PolicyEvaluation
+from learners.learning.reward_free import RewardFreeSchedule
 from learners.learning.samplers import SamplingStopped
-from learners.learning.sampling_loops import BETWEEN_EPISODES, StepCounts, StepLimits
+from learners.learning.sampling_loops import StepCounts, StepLimits
 from learners.learning.value_bounds import ValueBounds
 from learners.results.policy import Policy
 from type2 import Automaton
 from type2.streams import spell_letter
 
+MOST_DRAWS = 2**19  # Between two looks at the clock. A round has fewer than four times as many.
+
 # None of these affects the validity of the bounds.
-_GROWTH = 40  # A round adds one part in this to the draws.
-_BACKUPS_PER_DRAW = 5
-_MOST_DRAWS = 2**19  # Between two looks at the clock.
-_MOST_REPEATS = 64  # Of the backups between two rounds, under a structure.
+_GROWTH = 16, 40  # A round adds one part in so many to the draws, at most and at least.
+_NEAR = 1.3  # Times the target.
+_BACKUPS_PER_DRAW = 5, 20  # Far from the target, and near it.
+_MOST_REPEATS = 64  # Of the backups between two rounds, where a few steps say much.
 _STILL = 8  # Times the move at which sweeps pause: a smaller one is not worth a repeat.
 _ROLLOUT_BIAS = 2  # Rollouts count for more, since their steps also narrow the upper bound.
+_ROLLOUTS_FROM = 1.15  # Times the target: the part of the gap that is above the estimate.
 _PRIOR_EPISODES = 16
-_FORECAST_FROM = 0.3  # The part of a budget after which rollouts begin, at the latest.
+_CLOSING = 0.55, 0.85  # The part of a budget after which the policy in hand is certified, and
+_VAGUE = 0.15  # the later one while the upper bound is this part of the range above the estimate.
 _REFREEZE = 1.5  # The growth of the exploration after which another policy may be frozen.
 
 
@@ -69,19 +74,26 @@ class Learner:
         self._confidence = ConfidenceSequence(sampler, product.arrays, known, events, is_plain)
         own_anchors = known.may_complete_random_pairs
         self.bounds: ValueBounds = self.bounds_type(product, events, run.state_count, own_anchors)
-        self._explorer = Explorer(workers, self.bounds, known)
+        self._explorer = Explorer(product, workers, self.bounds, known)
+        self._schedule = None
+        if isinstance(run.approximation, Automaton):
+            target = run.epsilon - 2 * product.error
+            self._schedule = RewardFreeSchedule(
+                run.approximation, product, workers, self._confidence, target
+            )
         self._evaluation: PolicyEvaluation | None = None
         self._evaluation_key = self.evaluation_key()
         self._best_evaluated = _Candidate(-math.inf, self.bounds.lower)
         self.target = float(min(run.epsilon - 2 * product.error, 2**1000))
         self._is_certified = False
+        self._is_closing = False
         self.time_limit = TimeLimitWatch()
         self._explored = int(sampler.visits().sum())  # Draws, other than those of the rollouts.
         self._earlier_steps = self._steps_counted() - monitor.samples
 
     def run_rounds(self) -> bool:
         """Each turn of the loop is one round. Says whether the run is over."""
-        self._back_up(self._confidence.update(), _BACKUPS_PER_DRAW * self._explored)
+        self._back_up(self._confidence.update(), self._explored)
         self._restore_evaluation()
         while not (reason := self.report()):
             if self._checkpoints and self._checkpoints.is_due:
@@ -91,8 +103,7 @@ class Learner:
             contributions = self.contributions_to_gap()  # Choose where to sample.
             draws = self._sample(contributions)
             sets = self._confidence.update()  # Lemmas 2 and 5.
-            effort = _BACKUPS_PER_DRAW * max(draws, self._explored // _GROWTH)
-            self._back_up(sets, effort)  # Lemmas 1 and 7 below, and 6 above.
+            self._back_up(sets, draws)  # Lemmas 1 and 7 below, and 6 above.
         self._monitor.halt(reason)
         self._save_progress()
         return True
@@ -147,11 +158,13 @@ class Learner:
             contributions += self._evaluation.contributions()
         return contributions
 
-    def _back_up(self, sets: ConfidenceSets, effort: int) -> None:
-        """Under a structure a few steps say much, so sweeps go on while the tables move."""
+    def _back_up(self, sets: ConfidenceSets, draws: int) -> None:
+        """The effort follows the draws. Where few say much, it goes on while the tables move."""
         bounds = self.bounds
+        known = self.run.parts.known
+        effort = _BACKUPS_PER_DRAW[self._is_near] * max(draws, self._explored // self._growth)
         bounds.back_up(sets, effort)
-        for _ in range(_MOST_REPEATS if self._confidence.pooled else 0):
+        for _ in range(_MOST_REPEATS if known.structure or known.most_outcomes == 1 else 0):
             if self._monitor.is_out_of_time():
                 return
             before = bounds.upper.highest - bounds.lower.values
@@ -162,9 +175,21 @@ class Learner:
 
     def _sample(self, contributions: Floats) -> int:
         """Explore, or roll out a frozen policy (Lemma 8). Gives the number of draws."""
-        rolls_out = self._rollouts_pay(contributions.sum())
+        limits = self._step_limits()
+        schedule = self._schedule
+        if not (schedule and schedule.is_due(self._monitor.draws)):
+            schedule = None
+        rolls_out = bool(self._evaluation and self._evaluation.is_under_way)
+        if not (rolls_out or schedule):
+            rolls_out = self._rollouts_pay(contributions.sum())
         try:
-            taken = self._roll_out() if rolls_out else self._explore(contributions)
+            if rolls_out:  # If the schedule waits, only to the end of the group.
+                taken = self._roll_out(limits._replace(usual=1) if schedule else limits)
+            elif schedule:
+                self._explorer.abandon_episode()
+                taken = schedule.take(self.bounds.sets, limits)
+            else:
+                taken = self._explore(contributions, limits)
         except SamplingStopped as stop:
             if rolls_out:  # It has lost returns, and more likely those of long episodes.
                 self._evaluation = None
@@ -175,16 +200,16 @@ class Learner:
         self._monitor.count(taken.steps, taken.resets)
         return taken.draws
 
-    def _explore(self, contributions: Floats) -> StepCounts:
+    def _explore(self, contributions: Floats, limits: StepLimits) -> StepCounts:
         visits = self._sampler.visits()
         if pooled := self._confidence.pooled:
             contributions = pooled.credited(contributions, visits)
-        taken = self._explorer.explore(contributions, visits, self.target / 4, self._step_limits())
+        taken = self._explorer.explore(contributions, visits, self.target, limits)
         self.time_limit.add(taken.resets, taken.truncations)
         self._explored += taken.draws
         return taken
 
-    def _roll_out(self) -> StepCounts:
+    def _roll_out(self, limits: StepLimits) -> StepCounts:
         bounds = self.bounds
         if self._evaluation is None:
             assert self._events.evaluations is not None
@@ -193,30 +218,29 @@ class Learner:
                 self._product, bounds, self._sampler.evaluations, self._events.evaluations
             )
             self._evaluation.explored_before = self._explored
-        aim = self._reachable_target()
-        width = max(aim / 4, aim - (bounds.start_upper - bounds.start_estimate))
-        self._explorer.state = BETWEEN_EPISODES
-        return self._evaluation.roll_out(self._workers, width, aim / 25, self._step_limits())
-
-    def _reachable_target(self) -> float:
-        """The target, or a wider gap if the budget will not reach it. Rollouts are timed by it."""
-        used = self._monitor.part_used
-        if used < _FORECAST_FROM:
-            return self.target
-        above = self.bounds.start_upper - self.bounds.start_estimate
-        return max(self.target, above * math.sqrt(used / _FORECAST_FROM))
+        target = self.target
+        width = max(target / 4, target - (bounds.start_upper - bounds.start_estimate))
+        if self._is_closing:
+            used = self._monitor.part_used
+            width = max(width, self._evaluation.width_after(self._monitor.draws * (1 / used - 1)))
+        self._explorer.abandon_episode()
+        return self._evaluation.roll_out(self._workers, width, target / 25, limits)
 
     def _rollouts_pay(self, explorable_gap: float) -> bool:
         """The two sides of the gap fall alike with their steps, so compare gap per step."""
         evaluation = self._evaluation
         bounds = self.bounds
-        if self._events.evaluations is None:
+        if self._events.evaluations is None or not self._explored:
             return False
-        if evaluation and evaluation.is_under_way:
-            return True
-        aim = self._reachable_target()
-        if bounds.start_upper - bounds.start_estimate >= aim or not self._explored:
-            return False
+        above = bounds.start_upper - bounds.start_estimate
+        automaton = self._product.arrays
+        is_vague = False
+        self._is_closing = above >= _ROLLOUTS_FROM * self.target
+        if self._is_closing:
+            is_vague = bool(above > _VAGUE * (automaton.high[0] - automaton.low[0]))
+            is_shown = bounds.start_estimate - self._best.lower <= self.target / 4
+            if is_shown or self._monitor.part_used < _CLOSING[is_vague]:
+                return False
         if evaluation is None or not evaluation.draws:
             return True
         # A few unlucky returns must not end an evaluation, so the estimate also has a say.
@@ -226,11 +250,13 @@ class Learner:
         width = mean - bets.bound
         if self._explored > _REFREEZE * evaluation.explored_before:
             regret = bounds.start_estimate - bounds.estimate(evaluation.table.choice)
-            if regret > min(width / 2, aim):
+            if regret > min(width / 2, self.target):
                 self._evaluation = None
                 return True
         noise = min(width, mean + width / 2 - self._best.lower)
-        return _ROLLOUT_BIAS * noise / evaluation.draws >= explorable_gap / self._explored
+        return (
+            is_vague or _ROLLOUT_BIAS * noise / evaluation.draws >= explorable_gap / self._explored
+        )
 
     def _step_limits(self) -> StepLimits:
         least = max(8, self.bounds.sweep_cost // 16)  # Backups must not dwarf the steps.
@@ -239,9 +265,19 @@ class Learner:
             least = min(least, max(math.isqrt(self.bounds.sweep_cost), self._explored // 4))
         left = self._monitor.samples_left
         longest = self._checkpoints.most_draws(draws) if self._checkpoints else sys.maxsize
-        usual = min(max(min(draws // _GROWTH, longest // 2), 2 * least), _MOST_DRAWS)
-        most = min(2 * usual + 1000, max(2 * usual, longest), left)
+        usual = min(max(min(draws // self._growth, longest // 2), 2 * least), MOST_DRAWS)
+        most = min(usual + usual // 4 + 1000, max(2 * usual, longest), left)
         return StepLimits(max(least // 4, usual // 64), usual, most, left)
+
+    @property
+    def _is_near(self) -> bool:
+        return bool(self.bounds.start_upper - self._best.lower < _NEAR * self.target)
+
+    @property
+    def _growth(self) -> int:
+        """Rounds are shorter where there are many pairs to balance, and toward the end."""
+        pairs = len(self._product.index.actions)
+        return _GROWTH[1] if self._is_near else min(max(math.isqrt(pairs), _GROWTH[0]), _GROWTH[1])
 
     @property
     def _best(self) -> _Candidate:

@@ -159,7 +159,7 @@ def roll_out(
     if begun:
         waiting_at.extend([place for place in np.ndindex(waiting.shape) if waiting[place]])
     returns = np.empty(min(usual, _MOST_GROUPS))
-    steps = resets = groups = 0
+    steps = resets = truncations = groups = 0
     gap_at_truncation = 0.0
 
     while steps < most and steps + resets <= most:
@@ -206,6 +206,7 @@ def roll_out(
             continue
 
         if not settled:
+            truncations += 1
             gap_at_truncation += weight * (high - low)
         if state >= planned_states:
             earned += weight * low
@@ -230,5 +231,5 @@ def roll_out(
             length = begun = 0
 
     unfinished = EpisodeGroup(waiting, state, memory, weight, earned, length, begun)
-    taken = StepCounts(BETWEEN_EPISODES, steps, resets, 0)
+    taken = StepCounts(BETWEEN_EPISODES, steps, resets, truncations)
     return RolloutReturns(returns[:groups], unfinished, credited, gap_at_truncation, taken)

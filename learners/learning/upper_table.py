@@ -1,6 +1,6 @@
 """The upper table: one for each colour of states, some average of which is above the optimum.
 
-The states share one pool of bad luck, and table j supposes that it all fell on colour j. So an
+The states share one pool of excess, and table j supposes that it all fell on colour j. So an
 error is paid for once, and not at each state of a path. docs/guarantee.md has the proof.
 """
 
@@ -67,7 +67,7 @@ def _sweep_memory(
         for turn in range(first - 1, last):  # The leader first, so that others may be skipped.
             pair = leader if turn < first else turn
             if turn != leader and (every_pair or q_values[memory, pair] > least):
-                optimistic_backup(given, memory, state, pair, anchor, least)
+                optimistic_backup(given, memory, state, pair, anchor)
                 least = np.inf
                 for j in range(colours):
                     best[j] = max(best[j], given.bound[j])
@@ -118,5 +118,5 @@ def upper_at_start(given: Optimism) -> float:
     below = given.lower[0].max() if given.lower.size else -np.inf
     anchor = Anchor(below, best_start(given.sets, given.table.highest, 1.0))
     reset = len(given.thresholds.by_state) - 1
-    optimistic_backup(given, np.int64(0), reset, np.int64(RESET), anchor, -np.inf)
+    optimistic_backup(given, np.int64(0), reset, np.int64(RESET), anchor)
     return given.table.q_values[0, RESET]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from learners.arrays import Floats, Ints
+from learners.environments.index import RESET
 from learners.learning.confidence_sets import ConfidenceSets
 from learners.learning.events import (
     Events,
@@ -12,23 +13,16 @@ from learners.learning.events import (
     thresholds_while_alike,
     zero_thresholds,
 )
-from learners.learning.lower_table import (
-    LowerTable,
-    SweepLimits,
-    sweep_lower_table,
-    value_iteration,
-)
+from learners.learning.lower_table import LowerTable, SweepLimits, sweep_lower_table
 from learners.learning.optimism import Optimism, UpperTable
 from learners.learning.upper_table import sweep_upper_table, upper_at_start, upper_table
+from learners.learning.value_iteration import Prior, value_iteration
 from learners.product.product import AutomatonArrays, Product, ProductMDP
 
 # None of these affects the validity of the bounds.
 _LEAST_SWEEPS = 8
-_SETTLED = 1 / 30  # Of the gap, that may be left to later sweeps.
-_COLOURS = 16
-_MOST_COLOURED = 2**18  # A larger product has one colour.
-_TOLERATED = 0.5  # Times the gap: the most that the pool may charge one colour.
-_TOLERATED_WHILE_ALIKE = 5.0
+_SETTLED = 1 / 60  # Of the gap, that may be left to later sweeps.
+_COLOURS = (2**9, 32), (2**18, 16)  # Up to so many states of the product, so many. Beyond, one.
 
 
 class ValueBounds:
@@ -39,6 +33,7 @@ class ValueBounds:
 
     sets: ConfidenceSets
     sweeps: SweepLimits
+    contracts = True  # Whether backups do, as they do under discounts.
 
     def __init__(
         self, product: Product, events: Events, most_states: int, own_anchors: bool
@@ -51,10 +46,9 @@ class ValueBounds:
         self._open_memories = np.flatnonzero(automaton.low < automaton.high)
         self._is_acyclic = _leads_only_onward(automaton)
         self._finals: set[int] = set()  # The final states that were reached.
-        self._were_alike = True
-        self._bets: Thresholds | None = None
+        self._pooled_at = 0.0  # The draws for which the colours share event B's pool, if any.
         self.lower = self.lower_table(product.table(0))
-        self.upper = upper_table(automaton.high, 0, 1, _COLOURS)
+        self.upper = upper_table(automaton.high, 0, 1, 1)
         self.estimates = self.lower.values.copy()
         self.greedy = self.lower.choice.copy()
         self.start_lower = self.start_estimate = float(automaton.low[0])
@@ -82,9 +76,8 @@ class ValueBounds:
         self.start_lower = max(self.start_lower, lower)
 
         for_steps, for_start = self._thresholds()
-        tolerated = gap * (_TOLERATED_WHILE_ALIKE if sets.all_alike else _TOLERATED)
-        self.sweep_upper(self._optimism(for_steps, tolerated))
-        upper = upper_at_start(self._optimism(for_start, tolerated=-np.inf))
+        self.sweep_upper(self._optimism(for_steps))
+        upper = upper_at_start(self._optimism(for_start))
         self.start_upper = min(self.start_upper, upper)
 
         self.start_estimate = self.update_estimates()
@@ -94,7 +87,8 @@ class ValueBounds:
 
     def update_estimates(self) -> float:
         """Gives the one at the start."""
-        return value_iteration(self.sets.empirical, self.estimates, self.greedy, False, self.sweeps)
+        model = self.sets.empirical
+        return value_iteration(model, self._prior, self.estimates, self.greedy, False, self.sweeps)
 
     def within_reach_of(self, table: LowerTable) -> Floats:
         """What a rollout of the table's policy may hope for. It ends where that is little more."""
@@ -122,7 +116,8 @@ class ValueBounds:
         """The value of a policy in the empirical model."""
         limits = self.sweeps._replace(most=16 * self.sweeps.most)
         choice = self._product.table(0, choice)
-        return value_iteration(self.sets.empirical, self.estimates.copy(), choice, True, limits)
+        values = self.estimates.copy()
+        return value_iteration(self.sets.empirical, self._prior, values, choice, True, limits)
 
     def optimistic_estimate(self) -> float:
         """The optimum of the empirical model, with each edge's error in the agent's favour."""
@@ -130,7 +125,13 @@ class ValueBounds:
         for state in self._finals:
             _, values[:, state] = self._product.final_values(state)
         choice = self.greedy.copy()
-        return value_iteration(self._optimistic_model, values, choice, False, self.sweeps)
+        model = self._optimistic_model
+        return value_iteration(model, self._prior, values, choice, False, self.sweeps)
+
+    @property
+    def _prior(self) -> Prior:
+        """A pair of which nothing is known is taken at its worst."""
+        return Prior(np.isinf(self.sets.radius).astype(np.float64), self._product.arrays.low)
 
     @property
     def _optimistic_model(self) -> ProductMDP:
@@ -145,18 +146,28 @@ class ValueBounds:
         if self._events.upper_table is None:
             of_radii = thresholds_of_radii(zero, sets.visits, sets.radius)
             return of_radii, of_radii
-        if self._bets is None or len(self._bets.by_state) != len(zero.by_state):
-            self._bets = thresholds_of_bets(
-                zero, self._events.upper_table, self._most_states, self._own_anchors
-            )
-        if sets.all_alike:
-            return thresholds_while_alike(zero, self._events.all_alike), self._bets
-        return self._bets, self._bets
+        first_pair = sets.empirical.transitions.first_pair
+        drawn_before = np.cumsum(sets.visits)[first_pair - 1]
+        is_drawn = np.append(np.diff(drawn_before), sets.visits[RESET]) > 0
+        bets = thresholds_of_bets(
+            zero, self._events.upper_table, self._most_states, is_drawn, self._own_anchors
+        )
+        return thresholds_while_alike(
+            zero, self._events.all_alike
+        ) if sets.all_alike else bets, bets
 
-    def _optimism(self, thresholds: Thresholds, tolerated: float) -> Optimism:
+    def _optimism(self, thresholds: Thresholds) -> Optimism:
         room = np.empty((3, self.upper.values.shape[2]))
         sets = self.sets._replace(empirical=self._optimistic_model)
-        return Optimism(sets, thresholds, self.lower.values, self.upper, tolerated, *room)
+        return Optimism(sets, thresholds, self.lower.values, self.upper, *room)
+
+    def _colours(self) -> int:
+        sets = self.sets
+        is_exact = sets.complete | (sets.visits == 0)
+        if self._events.upper_table is None or (sets.all_alike and is_exact[RESET + 1 :].all()):
+            return 1
+        colours = next((count for size, count in _COLOURS if self.estimates.size <= size), 1)
+        return min(colours, self._most_states)
 
     def make_room(self) -> None:
         product = self._product
@@ -169,17 +180,16 @@ class ValueBounds:
         self.lower = self.lower_table(self.lower.choice, self.lower)
         self.estimates = product.table(product.arrays.low, self.estimates)
         self.greedy = product.table(0, self.greedy)
-        has_pool = self._events.upper_table is not None
-        colours = _COLOURS if has_pool and self.estimates.size <= _MOST_COLOURED else 1
         self.upper = upper_table(
-            product.arrays.high, len(index.states), len(index.actions), colours, self.upper
+            product.arrays.high, len(index.states), len(index.actions), self._colours(), self.upper
         )
         for state in new_finals:
             self.estimates[:, state], self.upper.highest[:, state] = product.final_values(state)
             self.upper.values[:, state] = self.upper.highest[:, state, None]
-        if self._were_alike and not self.sets.all_alike:  # From now on, another average is meant.
+        draws = 0.0 if self.sets.all_alike else self.sets.visits.sum()
+        if draws != self._pooled_at:  # The excesses have changed, so another average is meant.
             self.upper.values[:] = self.upper.highest[..., None]
-        self._were_alike = self.sets.all_alike
+        self._pooled_at = draws
 
 
 def _leads_only_onward(automaton: AutomatonArrays) -> bool:

@@ -25,7 +25,7 @@ class Checkpoints:
         self._interval = float(min(positive("checkpoint_interval", interval), 2**60))
         self._saved_at = self._asked_at = -float("inf")
         self._draws = 0
-        self._most_draws = 2**62
+        self._most_draws = 16
 
     def claimed(self) -> AbstractContextManager[None]:
         return sole_writer(
@@ -55,7 +55,10 @@ class Checkpoints:
         now = time.monotonic()
         if draws > self._draws and now > self._asked_at:
             rate = (draws - self._draws) / (now - self._asked_at)
-            self._most_draws = int(rate * self._interval / _ROUNDS)
+            # A short round, of resets perhaps, says little of the rate.
+            self._most_draws = min(
+                int(rate * self._interval / (_ROUNDS + 1)), 2 * self._most_draws + 1
+            )
         self._draws = draws
         self._asked_at = now
         return self._most_draws

@@ -14,7 +14,7 @@ from learners.kernels import kernel
 from learners.rounding import KL_ROUNDING, SCALAR_ROUNDING
 
 _PRIOR_MASS = 0.5
-_SPARSE_SHARE = 0.1  # Of the chance of failure, where Lemma 24 tries two priors.
+SPARSE_SHARE = 0.1  # Of the chance of failure, where Lemma 24 tries two priors.
 _MAX_RADIUS = 100.0
 _NEWTON_STEPS = 8
 
@@ -26,20 +26,21 @@ def kl_upper_bound(
     """Lemma 1: at least ``mean - top``, given the values that were seen as ``top - value``.
 
     For every t > 0, ``mean - top <= t - exp(sum(probability * log(t + shortfall)) - radius)``.
-    The search for a good t affects only tightness.
+    The search for a good t affects only tightness, and Pinsker's inequality backs it up.
     """
     if radius > _MAX_RADIUS:
         return 0.0
     size = len(probability)
-    mean = variance = 0.0
+    mean = variance = widest = 0.0
     for i in range(size):
         mean += probability[i] * shortfall[i]
+        widest = max(widest, shortfall[i])
     for i in range(size):
         variance += probability[i] * (shortfall[i] - mean) ** 2
     least = KL_ROUNDING * magnitude
     t = max(least, math.sqrt(variance / (2 * radius)) - mean)
 
-    best = 0.0
+    best = min(0.0, widest * math.sqrt(radius / 2) - mean + (size + 8) * least)
     for _ in range(_NEWTON_STEPS):
         log_mean = inverse = inverse_square = 0.0
         for i in range(size):
@@ -107,10 +108,19 @@ def categorical_radii(
         own = counts[first[k] : first[k + 1]]
         seen = own[own > 0]
         if len(seen):
-            for share, mass in (1 - _SPARSE_SHARE, outcomes[k] / 2), (_SPARSE_SHARE, _PRIOR_MASS):
+            for share, mass in (1 - SPARSE_SHARE, outcomes[k] / 2), (SPARSE_SHARE, _PRIOR_MASS):
                 threshold = log_inverse_deltas[k] - math.log(share)
                 radii[k] = min(radii[k], kl_radius(seen, outcomes[k], threshold, mass))
     return radii
+
+
+def greatest_kl_radius(
+    draws: Floats, outcomes: Floats | float, log_inverse_delta: Floats
+) -> Floats:
+    """At least ``kl_radius`` before rounding, whatever the counts. It falls as the draws grow."""
+    some = np.maximum(draws, 1)
+    radius = (log_inverse_delta + outcomes * np.log(2 * outcomes * some)) / some
+    return np.where(draws > 0, radius, np.inf)
 
 
 def missing_mass_radius(draws: Floats, log_inverse_delta: float) -> Floats:

@@ -90,7 +90,7 @@ def test_evidence_against_what_was_stated_is_an_error(label, told, message):
 def test_an_outcome_rarer_than_stated_is_an_error():
     problem = adversaries.rare_jackpot(Fraction(1, 5))
     with pytest.raises(type2.AssumptionViolated, match="well below min_probability"):
-        learn(problem.objective(), problem.mdp(), epsilon=0.001, seed=1, min_probability=0.3)
+        learn(problem.objective(), problem.mdp(), epsilon=0.001, seed=0, min_probability=0.3)
 
 
 @pytest.mark.parametrize(

@@ -278,7 +278,7 @@ def test_other_ways_to_take_steps(options):
     ids=str,
 )
 def test_a_continuous_formula_needs_nothing_stated(f, optimum):
-    result = learners.learn(f, GAMBLE, epsilon=0.2, seed=0)
+    result = learners.learn(f, GAMBLE, epsilon=0.2, delta=1e-4, seed=0)
     assert result.within_epsilon
     assert holds(result, optimum, f, GAMBLE)
 

@@ -75,7 +75,9 @@ def test_an_error_in_the_users_code_carries_the_steps_before_it(where, tmp_path)
         learn(COIN.objective(), env, epsilon=0.01, seed=0, callback=callback, checkpoint=path)
     experience = caught.value.experience
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
-    assert experience.samples == env.env.steps - (where in ("label", "state")) > 0
+    lost = {"label": [1], "state": [0, 1]}.get(where, [0])  # A reset has a state too.
+    assert experience.samples > 0
+    assert env.env.steps - experience.samples in lost
     assert Experience.load(path).samples == experience.samples
     assert is_resumable(experience, tmp_path, **({"state": same} if options else {}))
 

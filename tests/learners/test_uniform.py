@@ -108,7 +108,7 @@ def test_the_parts_of_delta_sum_to_no_more_over_all_alphabets():
     # The end of the name and the end of the list are two more symbols.
     named = sum(257 ** (k + 1) * part(type2.subsets("a" * k)) for k in range(1, 100))
     assert named < part(plain)
-    assert 0.0499 < 2 * part(plain) + alike <= 0.05
+    assert 0.0494 < 2 * part(plain) + alike <= 0.0495  # Event F has the rest.
 
 
 def holds(problem, **options):

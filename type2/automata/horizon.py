@@ -1,5 +1,6 @@
 """How many letters it takes to settle an automaton's value."""
 
+import math
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -12,10 +13,10 @@ from type2.automata.jumps import best_on_word
 from type2.rationals import ONE, ZERO, shorten, two_to
 
 
-def horizon(automaton: Automaton, spread: mpq) -> int:
+def horizon(automaton: Automaton, spread: mpq, most: float = math.inf) -> int:
     """The least H such that streams sharing H letters have values within ``spread``.
 
-    With jumps, the least H at which that holds for each run.
+    With jumps, the least H at which that holds for each run. The search gives up at ``most``.
     """
     if automaton.has_jumps:
         spread *= 1 - two_to(-64)  # Leaves room for the rounding in `settle`.
@@ -32,7 +33,7 @@ def horizon(automaton: Automaton, spread: mpq) -> int:
             if weight * widths[state] > spread:
                 for discount, target in moves[state]:
                     following[target] = max(following.get(target, ZERO), weight * discount)
-        if not following:
+        if not following or length >= most:
             return length
         weights = {s: shorten(weight, bits, gmpy2.RoundUp) for s, weight in following.items()}
         length += 1
