@@ -41,14 +41,16 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     compiler.has_cache &= bool(folder)
     numba.config.CACHE_DIR = folder
     try:
-        return numba.njit(cache=bool(folder), no_cfunc_wrapper=True, **options)(function)
+        return numba.njit(cache=bool(folder), no_cfunc_wrapper=True, nogil=True, **options)(
+            function
+        )
     finally:
         numba.config.CACHE_DIR = chosen
 
 
 def loop_kernel(function: Callable[..., Any]) -> Any:
     """One that allocates nothing: counting references to arrays would take most of its time."""
-    return kernel(function, _nrt=False, nogil=True, error_model="numpy")
+    return kernel(function, _nrt=False, error_model="numpy")
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:

@@ -181,6 +181,7 @@ class Budget:
             f"{self.remedy}, or raise {option}.{self.advice}"
         )
         error.fitting_epsilon = self.fitting_epsilon
+        error.is_timeout = option == "timeout"
         return error
 
     def enforce(self, work: Callable[[], T], overtime: float | None = None) -> T:

@@ -45,6 +45,7 @@ class BudgetExceeded(Error):
     """
 
     fitting_epsilon: Any = None
+    is_timeout = False
 
 
 class ProgramError(Error):

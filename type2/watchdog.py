@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from type2.stack import UNWINDING_SECONDS, raise_in_thread
@@ -62,12 +62,32 @@ class Watchdog(threading.Thread):
             self.finished.wait(min(max(left - _WATCHED_SECONDS, _REPEAT_SECONDS), FOR_EVER))
             if _is_loading(self._watched):
                 self._deadline = clock.now() + min(left, _WATCHED_SECONDS)
+        self._fire()
+
+    def _fire(self) -> None:
         pause = UNWINDING_SECONDS
         while self.armed:  # Again and again: a bare `except` may swallow one.
             self.fired = True
             raise_in_thread(self._watched, self.expired)
             self.finished.wait(pause)
             pause = _REPEAT_SECONDS
+
+
+class Alarm(Watchdog):
+    """Calls ``ring`` instead, for work that must stop at a place of its own choosing."""
+
+    def __init__(self, seconds: float, ring: Callable[[], object]) -> None:
+        super().__init__(seconds)
+        self._ring = ring
+
+    def cancel(self) -> None:
+        self.armed = False
+        self.finished.set()
+        self.join()
+
+    def _fire(self) -> None:
+        if self.armed:
+            self._ring()
 
 
 def _is_loading(thread: int) -> bool:

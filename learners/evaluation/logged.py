@@ -28,9 +28,7 @@ from learners.learning.samplers import sampler_for
 from learners.learning.settling import settle
 from learners.options import Accuracy, RunLimits
 from learners.product.approximation import BuchiObjective, Fit
-from learners.product.notes import surprises
-from learners.product.product import ProductMDP
-from learners.product.reachable import reachable_states
+from learners.product.notes import reached_in_time, surprises
 from learners.results.log_records import log_record
 from learners.results.policy import (
     AutomatonPolicy,
@@ -82,11 +80,12 @@ def logged_value(
     seen = SeenModel(evidence_of(sampler, known, accuracy.delta, fit.approximation), sampler)
     chain = LoggedChain(policy, seen, objective.alphabet, limits.analysis_budget())
 
-    found = settle(fit.approximation, chain.evidence, fit.goal, monitor, limits)
+    with monitor.keeping_time():
+        found = settle(fit.approximation, chain.evidence, fit.goal, monitor, limits)
+        needs = chain.needs(contributions_to_gap(found.bounds))
     monitor.record(found.lower, found.upper)
-    needs = chain.needs(contributions_to_gap(found.bounds))
     transitions = chain.evidence.sets.empirical.transitions
-    reached = reachable_states(ProductMDP(found.product.arrays, transitions))
+    reached = reached_in_time(found.product, transitions, monitor.budget)
     if isinstance(fit.approximation, Automaton) and fit.approximation.has_jumps:
         premises += (BEST_JUMPS,)
     evaluation = Evaluation(

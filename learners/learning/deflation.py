@@ -52,7 +52,9 @@ def sweep_and_deflate(given: Optimism, traps: Traps, limits: SweepLimits) -> Non
     room = np.empty(len(given.bound))
     for _ in range(limits.most):
         before = highest.copy()
-        sweep_upper_table(given, SweepLimits(1, 0.0))
+        sweep_upper_table(given, SweepLimits(1, 0.0, limits.is_late))
+        if limits.is_late[0]:
+            break
         best_by_memory = best_states(given.sets, highest, 1.0)
         for memory in range(len(above)):
             above[memory], _ = best_outcome(given.sets, highest, best_by_memory, memory, 1.0)

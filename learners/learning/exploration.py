@@ -99,14 +99,15 @@ class Explorer:
         sets = bounds.sets
         frontier = (sets.visits < few_visits(sets.all_alike)) & ~sets.complete
         if frontier[1:].any():
-            gaps = _discounted_gaps(sets.empirical, bounds.lower.values, bounds.upper.highest)
+            tables = bounds.lower.values, bounds.upper.highest
+            gaps = _discounted_gaps(sets.empirical, *tables, bounds.is_late)
             actions = np.diff(sets.empirical.transitions.first_pair)
             frontier[1:] &= np.repeat(gaps > negligible, actions)
         return frontier
 
 
 @kernel
-def _discounted_gaps(mdp: ProductMDP, lower: Floats, upper: Floats) -> Floats:
+def _discounted_gaps(mdp: ProductMDP, lower: Floats, upper: Floats, is_late: Mask) -> Floats:
     """By state: its greatest gap, times the discount on the best way that is known to get there."""
     automaton, transitions = mdp
     first_pair, first_outcome, next_state, letters, _ = transitions
@@ -114,6 +115,8 @@ def _discounted_gaps(mdp: ProductMDP, lower: Floats, upper: Floats) -> Floats:
     gaps = np.zeros(lower.shape[1])
     queue = [(0, state, 1.0) for state in next_state[: first_outcome[RESET + 1]]]
     for memory, state, arriving in queue:  # The list grows as states are reached.
+        if is_late[0]:
+            break
         if arriving <= 1.1 * weight[memory, state]:
             continue
         weight[memory, state] = arriving

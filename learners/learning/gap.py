@@ -41,8 +41,9 @@ def contributions_to_upper(bounds: ValueBounds) -> Floats:
     temperature = _TEMPERATURE_WHILE_ALIKE if bounds.sets.all_alike else _TEMPERATURE
     of_pair, of_jump = _softmax(mdp, upper, bounds.estimates, temperature)
     policy = _StochasticPolicy(of_pair, of_jump, upper.unseen_mass, upper.unseen_letter, landing)
-    sweeps = 4 * bounds.sweeps.most
-    contributions = _occupancy_times_width(mdp, policy, upper.width, start_mass(bounds), sweeps)
+    contributions = _occupancy_times_width(
+        mdp, policy, upper.width, start_mass(bounds), bounds.sweeps
+    )
     contributions[RESET] = upper.width[0, RESET]
     return contributions * magnitude
 
@@ -60,7 +61,7 @@ def contributions_to_lower(bounds: ValueBounds, table: LowerTable, mass: Floats)
     memory_of = np.repeat(np.arange(memories), np.diff(mdp.automaton.first_jump))
     of_jump = (~table.choice[memory_of] == np.arange(len(memory_of))[:, None]).astype(np.float32)
     policy = _StochasticPolicy(of_pair, of_jump, no_mass, np.full(memories, -1), mass)
-    contributions = _occupancy_times_width(mdp, policy, width, mass, 4 * bounds.sweeps.most)
+    contributions = _occupancy_times_width(mdp, policy, width, mass, bounds.sweeps)
     return contributions * mdp.automaton.magnitude
 
 
@@ -68,7 +69,7 @@ def contributions_to_gap(bounds: ValueBounds) -> Floats:
     """By pair: to the distance of each bound from the empirical optimum."""
     contributions = contributions_to_upper(bounds)
     probe = bounds.lower_table(bounds.greedy)._replace(values=bounds.lower.values.copy())
-    sweep_lower_table(bounds.sets, probe, True, SweepLimits(most=1, settled=0.0))
+    sweep_lower_table(bounds.sets, probe, True, bounds.sweeps._replace(most=1, settled=0.0))
     starts = start_mass(bounds)
     contributions[RESET] += (starts * bounds.lower.values).sum() - bounds.start_lower
     contributions += contributions_to_lower(bounds, probe, starts)
@@ -117,7 +118,11 @@ def _softmax(
 
 @kernel
 def _occupancy_times_width(
-    mdp: ProductMDP, policy: _StochasticPolicy, width: ShortFloats, mass: Floats, sweeps: int
+    mdp: ProductMDP,
+    policy: _StochasticPolicy,
+    width: ShortFloats,
+    mass: Floats,
+    limits: SweepLimits,
 ) -> Floats:
     """Push the discounted mass along the policy, and add up by pair what passes times its width."""
     automaton, transitions = mdp
@@ -126,8 +131,10 @@ def _occupancy_times_width(
     contributions = np.zeros(len(first_outcome) - 1)
     initial = mass.sum()
     negligible = _LEFT_OVER * initial / (1 + mass.size) / 64
-    for _ in range(sweeps):
+    for _ in range(4 * limits.most):
         for memory in range(len(mass)):
+            if limits.is_late[0]:
+                return contributions
             unseen = 0.0
             for state in range(mass.shape[1]):
                 here = mass[memory, state]

@@ -24,8 +24,7 @@ from learners.learning.workers import ExecutorOptions, ExecutorWorkers, ThisThre
 from learners.options import Accuracy, RunLimits, optional_natural
 from learners.product.approximation import BuchiObjective, Fit
 from learners.product.arrivals import with_arrivals
-from learners.product.notes import surprises
-from learners.product.product import ProductMDP
+from learners.product.notes import reached_in_time, surprises
 from learners.results.checkpoints import Checkpoints
 from learners.results.experience import (
     Experience,
@@ -227,7 +226,7 @@ def learn(
             limits.require_an_end(fit.goal, run.product.arrays.magnitude, _FINEST)
         held.enter_context(stopping_on_signals(monitor, sampler))
         held.enter_context(keeping_experience(sampler, checkpoints))
-        with sampler.watching():
+        with sampler.watching(), monitor.keeping_time():
             policy = method.learn(run)
         if given is not None and is_of_a_log(given.record):
             run.premises = (*run.premises, *LOG_ASSUMPTIONS, IN_ORDER)
@@ -266,8 +265,6 @@ def assumptions_of_every_run(env: Environment) -> list[str]:
 
 
 def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Result:
-    from learners.product.reachable import reachable_states  # This loads Numba.
-
     if not isinstance(policy, Policy):
         raise ProgramError(
             f"{type(method).__name__}.learn returned {brief(policy)}. Return a policy, such as "
@@ -278,7 +275,7 @@ def _result(run: Run, method: Method, policy: object, reuses_counts: bool) -> Re
     reason = run.finish()
     sampler.test_assumptions(only_if_due=False)
     transitions, _, _ = sampler.empirical_model()
-    reached = reachable_states(ProductMDP(product.arrays, transitions))
+    reached = reached_in_time(product, transitions, monitor.budget)
     letters = sampler.letters_given()
     notes = sampler.env.notes + run.notes + surprises(product, transitions, reached, letters)
     notes += known.notes

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.arrays import Floats, Ints, ShortFloats
+from learners.arrays import Floats, Ints, Mask, ShortFloats
 from learners.environments.index import RESET
 from learners.kernels import inner_kernel, kernel
 from learners.learning.confidence_sets import ConfidenceSets
@@ -13,14 +13,20 @@ from learners.product.bellman import ANY, DOWN, bellman_term, best_jump
 from learners.rounding import TERM_ROUNDING
 from learners.statistics.kl import kl_upper_bound
 
+NEVER_LATE = np.zeros(1, bool)
+
 _Option = tuple[float, int]  # A value, and the choice that has it.
 
 
 class SweepLimits(NamedTuple):
-    """Sweeping pauses after ``most`` sweeps, or after one that moves no value by ``settled``."""
+    """Sweeping pauses after ``most`` sweeps, or after one that moves no value by ``settled``.
+
+    It also stops, between two memories, as soon as another thread sets ``is_late[0]``.
+    """
 
     most: int
     settled: float
+    is_late: Mask = NEVER_LATE
 
 
 class LowerTable(NamedTuple):
@@ -93,6 +99,8 @@ def sweep_lower_table(
     for _ in range(limits.most):
         moved = 0.0
         for memory in range(len(values) - 1, -1, -1):
+            if limits.is_late[0]:
+                break
             if automaton.low[memory] == automaton.high[memory]:
                 continue
             top, _ = best_outcome(sets, values, worst_by_memory, memory, -1.0)

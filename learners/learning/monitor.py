@@ -13,9 +13,10 @@ from learners.options import RunLimits
 from learners.results.certificate import CERTIFIED
 from learners.results.result import Bounds, turned
 from type2 import AssumptionViolated, InvalidInput
-from type2.budget import Budget
+from type2.budget import TO_START, Budget
 from type2.errors import brief, raised
 from type2.rationals import decimal_text
+from type2.watchdog import Alarm
 
 Callback = Callable[[Bounds], object]
 
@@ -53,6 +54,10 @@ class Monitor:
             "Raise it, or go on with experience=result.experience." if resumable else "Raise it."
         )
         self.budget = Budget(limits.timeout)
+        self.is_late = np.zeros(
+            1, bool
+        )  # Kernels read it as they sweep, and another thread sets it.
+        self._alarm: Alarm | None = None
         self.samples = self._resets = 0
         self.history: list[Bounds] = []
         self.halted: str | None = None  # Why the run is to stop, if no budget is the cause.
@@ -152,6 +157,27 @@ class Monitor:
         if self.budget.seconds_left <= 0:
             return f"The budget timeout={self.budget.timeout:g} s ran out. {self._remedy}"
         return None
+
+    @contextmanager
+    def keeping_time(self) -> Iterator[None]:
+        try:
+            self.set_alarm()
+            yield
+        finally:
+            self._cancel_alarm()
+
+    def set_alarm(self) -> None:
+        """For when the timeout is well past, but not at once."""
+        self._cancel_alarm()
+        self.is_late[0] = False
+        if self.budget.timeout is not None:
+            seconds = self.budget.overtime(TO_START).seconds_left
+            self._alarm = Alarm(seconds, lambda: self.is_late.fill(True))
+            self._alarm.start()
+
+    def _cancel_alarm(self) -> None:
+        if self._alarm is not None:
+            self._alarm.cancel()
 
     @contextmanager
     def displayed(self, wanted: bool | None) -> Iterator[None]:

@@ -38,6 +38,7 @@ _MOST_REPEATS = 64  # Of the backups between two rounds, where a few steps say m
 _STILL = 8  # Times the move at which sweeps pause: a smaller one is not worth a repeat.
 _ROLLOUT_BIAS = 2  # Rollouts count for more, since their steps also narrow the upper bound.
 _ROLLOUTS_FROM = 1.15  # Times the target: the part of the gap that is above the estimate.
+_MOST_WRITTEN = 100_000  # Entries of an array in an evaluation's key.
 _PRIOR_EPISODES = 16
 _CLOSING = 0.55, 0.85  # The part of a budget after which the policy in hand is certified, and
 _VAGUE = 0.15  # the later one while the upper bound is this part of the range above the estimate.
@@ -53,6 +54,14 @@ class _Candidate(NamedTuple):
 
 def digest(plain: Any) -> str:
     return hashlib.sha256(json.dumps(plain).encode()).hexdigest()
+
+
+def _plain(array: Any) -> Any:
+    """A large one as a digest of its bytes, since its text would take seconds."""
+    array = np.asarray(array)
+    if array.size <= _MOST_WRITTEN:
+        return array.tolist()
+    return hashlib.sha256(array.astype("<f8").tobytes()).hexdigest()
 
 
 class Learner:
@@ -74,6 +83,7 @@ class Learner:
         self._confidence = ConfidenceSequence(sampler, product.arrays, known, events, is_plain)
         own_anchors = known.may_complete_random_pairs
         self.bounds: ValueBounds = self.bounds_type(product, events, run.state_count, own_anchors)
+        self.bounds.is_late = monitor.is_late
         self._explorer = Explorer(product, workers, self.bounds, known)
         self._schedule = None
         if isinstance(run.approximation, Automaton):
@@ -101,6 +111,8 @@ class Learner:
             if self.is_out_of_date():
                 return False
             contributions = self.contributions_to_gap()  # Choose where to sample.
+            if self._monitor.is_late[0]:
+                continue
             draws = self._sample(contributions)
             sets = self._confidence.update()  # Lemmas 2 and 5.
             self._back_up(sets, draws)  # Lemmas 1 and 7 below, and 6 above.
@@ -110,7 +122,8 @@ class Learner:
 
     def final_policy(self) -> Policy:
         """The one that the last recorded bounds are about."""
-        table = (self._best if self._is_certified else self._likeliest()).table
+        is_final = self._is_certified or self._monitor.is_late[0]
+        table = (self._best if is_final else self._likeliest()).table
         lower = self.bounds.lower_table(table.choice, table).values
         self.run.values = lower, self.bounds.upper.highest
         return self._product.policy(table.choice, self._sampler.env)
@@ -134,7 +147,7 @@ class Learner:
     def evaluation_key(self) -> str | None:
         """Equal for two runs only if they can share an evaluation. Files keep it."""
         letters = [spell_letter(letter) for letter in self._product.alphabet.letters]
-        arrays = [np.asarray(part).tolist() for part in self._product.arrays]
+        arrays = list(map(_plain, self._product.arrays))
         return digest([letters, arrays, self.run.parts.known.for_files(), str(self.run.delta)])
 
     def report(self) -> str | None:
@@ -194,6 +207,7 @@ class Learner:
             if rolls_out:  # It has lost returns, and more likely those of long episodes.
                 self._evaluation = None
             self._monitor.halt(str(stop))
+            self._monitor.set_alarm()  # Slow steps are worth one more backup.
             steps = self._steps_counted() - self._earlier_steps
             self._monitor.count(steps - self._monitor.samples, resets=0)
             return 0

@@ -70,6 +70,7 @@ def _swept(product: Product, evidence: Evidence, epsilon: mpq, monitor: Monitor)
     env, _, sets, events, own_anchors = evidence
     kind: Any = ProbabilityBounds if isinstance(product, BuchiProduct) else ValueBounds
     bounds: ValueBounds = kind(product, events, env.state_count, own_anchors)
+    bounds.is_late = monitor.is_late
     sets = sets._replace(empirical=sets.empirical._replace(automaton=product.arrays))
     widths = product.table(product.arrays.high - product.arrays.low)
     while True:

@@ -101,6 +101,8 @@ def sweep_upper_table(given: Optimism, limits: SweepLimits) -> None:
     for sweep in range(limits.most):
         moved = 0.0
         for memory in range(len(highest) - 1, -1, -1):
+            if limits.is_late[0]:
+                break
             if automaton.low[memory] == automaton.high[memory]:
                 continue
             top, letter = best_outcome(sets, highest, best_by_memory, memory, 1.0)

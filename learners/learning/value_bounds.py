@@ -13,7 +13,7 @@ from learners.learning.events import (
     thresholds_while_alike,
     zero_thresholds,
 )
-from learners.learning.lower_table import LowerTable, SweepLimits, sweep_lower_table
+from learners.learning.lower_table import NEVER_LATE, LowerTable, SweepLimits, sweep_lower_table
 from learners.learning.optimism import Optimism, UpperTable
 from learners.learning.upper_table import sweep_upper_table, upper_at_start, upper_table
 from learners.learning.value_iteration import Prior, value_iteration
@@ -33,6 +33,7 @@ class ValueBounds:
 
     sets: ConfidenceSets
     sweeps: SweepLimits
+    is_late = NEVER_LATE  # A run gives it that of its monitor.
     contracts = True  # Whether backups do, as they do under discounts.
 
     def __init__(
@@ -70,7 +71,7 @@ class ValueBounds:
         settled = max(gap, (self.start_upper - self.start_lower) / 8)
         settled *= self.contraction_gap * _SETTLED
         most = 1 if self._is_acyclic else max(_LEAST_SWEEPS, effort // self.sweep_cost)
-        self.sweeps = SweepLimits(most, settled)
+        self.sweeps = SweepLimits(most, settled, self.is_late)
 
         lower = sweep_lower_table(sets, self.lower, False, self.sweeps)
         self.start_lower = max(self.start_lower, lower)

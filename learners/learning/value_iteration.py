@@ -34,6 +34,8 @@ def value_iteration(
     for _ in range(limits.most):
         moved = 0.0
         for memory in range(len(values) - 1, -1, -1):
+            if limits.is_late[0]:
+                break
             for state in range(values.shape[1] - 1, -1, -1):
                 first = transitions.first_pair[state]
                 last = transitions.first_pair[state + 1]

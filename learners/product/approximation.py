@@ -126,7 +126,8 @@ class Approximations:
             build = whole_automaton
         if whole := self._fit(build, self._error, first):
             yield whole
-            if self._failures and budget.seconds_left <= 0:
+            has_another_way = self._may_unfold and budget.seconds_left > 0
+            if self._failures and self._failures[-1].is_timeout and not has_another_way:
                 yield whole.of_its_range(self._failures[-1])
                 return
             if not (self._may_unfold and self._failures):  # Else its product was too large.

@@ -1,12 +1,26 @@
 """What a result should say besides its bounds."""
 
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from learners.arrays import Mask
 from learners.environments.letters import unseen_names
-from learners.product.product import Product, Transitions
+from learners.product.product import Product, ProductMDP, Transitions
+from type2 import BudgetExceeded
+from type2.budget import TO_START, Budget
+
+
+def reached_in_time(product: Product, transitions: Transitions, budget: Budget) -> Mask:
+    """It serves only notes and pictures, so nothing counts as reached if time runs out."""
+    from learners.product.reachable import reachable_states  # This loads Numba.
+
+    with suppress(BudgetExceeded):
+        search = partial(reachable_states, ProductMDP(product.arrays, transitions))
+        return budget.enforce(search, TO_START)
+    return product.table(False)
 
 
 def surprises(

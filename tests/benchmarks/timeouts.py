@@ -134,6 +134,21 @@ class Slow(learners.Environment):
         return int(self.source.integers(20)), int(self.source.integers(2)), False, False, {}
 
 
+def log_of(mdp):
+    source = np.random.default_rng(0)
+    mdp.reset(seed=0)
+
+    def episode():
+        state, _ = mdp.reset()
+        while state != "end":
+            action = int(source.integers(2))
+            following, reward, ends, _, _ = mdp.step(action)
+            yield state, action, reward, following, ends
+            state = following
+
+    return learners.Log([list(episode()) for _ in range(1000)], mdp.label)
+
+
 def with_workers(**options):
     pool = ThreadPoolExecutor(2)
     try:
@@ -183,12 +198,14 @@ def cases():
         "a CVaR, `plan`": lambda: (plan, tail, cube()),
         "a CVaR, `evaluate`": lambda: (evaluate, FIRST, tail, cube()),
         "constraints, `plan`": lambda: (
-            functools.partial(plan, subject_to=REWARD <= 2),
+            functools.partial(plan, subject_to=PATIENT <= 315_000),
             PATIENT,
             cube(),
         ),
         "joint memories, `pareto`": lambda: (pareto, built(20_000), built(1000), wide()),
         "linear programs, `pareto`": lambda: (pareto, REWARD, built(11), model(200, 3)),
+        "sweeps of a log, `learn`": lambda: (learn, built(20_000), log_of(wide())),
+        "sweeps of a log, `evaluate`": lambda: (evaluate, FIRST, built(20_000), log_of(wide())),
         "steps of 20 ms, `learn`": lambda: (learn, REWARD, Slow()),
         "steps of 20 ms, `evaluate`": lambda: (evaluate, FIRST, REWARD, Slow()),
         "steps of 50 ms, `learn` with workers": lambda: (with_workers,),

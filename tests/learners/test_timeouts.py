@@ -2,6 +2,7 @@
 
 import pydoc
 import threading
+from fractions import Fraction
 
 import pytest
 import scipy.sparse
@@ -9,6 +10,7 @@ import scipy.sparse
 import learners
 import objectives
 import type2
+from learners.learning import value_bounds
 from learners.planning import interval_iteration, schedule
 from learners.product import reachable, sparse
 from tests.benchmarks.timeouts import FIRST, REWARD, Built, Slow, counter_rows, model
@@ -119,6 +121,7 @@ def test_the_check_of_assumptions_gets_only_a_part_of_what_is_left(fake, solver)
         ("plan", "learners.product.tails.Tails.note"),
         ("learn", "learners.product.product.automaton_arrays"),
         ("learn", "type2.Automaton.repeating"),
+        ("learn", "learners.product.reachable.reachable_states"),
         ("learn", "learners.product.tails.Tails.note"),
         ("evaluate", "learners.evaluation.exact.unseen_names"),
         ("rollouts", "learners.evaluation.episodes.automaton_arrays"),
@@ -196,3 +199,39 @@ def test_the_watchdog_sees_only_this_librarys_loading():
         return call(loader, lambda: watchdog._is_loading(threading.get_ident()))
 
     assert (seen_under("learners.planning.plan"), seen_under("mine")) == (True, False)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_learners_sweeps_stop_once_it_is_late(fake, seed, monkeypatch):
+    sweep = value_bounds.sweep_lower_table
+    back_up = value_bounds.ValueBounds.back_up
+    turns = []
+
+    def late(sets, table, frozen, limits):
+        turns.append(None)
+        if len(turns) == 4:
+            fake.seconds = LATEST
+            for _ in range(1000):
+                limits.is_late[0] or threading.Event().wait(0.01)
+        return sweep(sets, table, frozen, limits)
+
+    def watched(bounds, *arguments):
+        was_late = bool(fake.seconds)
+        tables = [bounds.lower.values, bounds.upper.highest, bounds.estimates]
+        before = [table.copy() for table in tables]
+        back_up(bounds, *arguments)
+        if fake.seconds:
+            moved.append(
+                was_late or any((a != b).any() for a, b in zip(tables, before, strict=True))
+            )
+
+    moved = []
+    monkeypatch.setattr(value_bounds, "sweep_lower_table", late)
+    monkeypatch.setattr(value_bounds.ValueBounds, "back_up", watched)
+    problem = oracles.slow_chain(Fraction(1, 2 + seed), Fraction(9, 10))
+    result = learners.learn(
+        problem.objective(), problem.mdp(), epsilon=1e-3, seed=seed, timeout=TIMEOUT
+    )
+    assert moved == [False]
+    assert len(turns) == 4
+    assert problem.holds(result)
