@@ -74,7 +74,7 @@ INTERNAL |= {
 INTERNAL["Method"].add("runs_on_demand")
 INTERNAL["AssumptionViolated"] = {"discredits_steps"}
 INTERNAL |= {"Real": {"depends_on"}, "ProgramError": {"shows_impurity"}}
-INTERNAL["BudgetExceeded"] = {*INTERNAL.get("BudgetExceeded", ()), "is_timeout"}
+INTERNAL["BudgetExceeded"] = {"is_timeout"}
 CRITERION = {
     "stated_letters",
     "alphabet_for",

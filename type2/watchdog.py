@@ -61,7 +61,7 @@ class Watchdog(threading.Thread):
         while self.armed and (left := self._deadline - clock.now()) > 0:
             self.finished.wait(min(max(left - _WATCHED_SECONDS, _REPEAT_SECONDS), FOR_EVER))
             if _is_loading(self._watched):
-                self._deadline = clock.now() + min(left, _WATCHED_SECONDS)
+                self._deadline = max(self._deadline, clock.now() + min(left, _WATCHED_SECONDS))
         self._fire()
 
     def _fire(self) -> None:

@@ -26,6 +26,7 @@ from learners.learning.sampling_loops import StepCounts, StepLimits
 from learners.learning.value_bounds import ValueBounds
 from learners.results.policy import Policy
 from type2 import Automaton
+from type2.budget import TO_START
 from type2.streams import spell_letter
 
 MOST_DRAWS = 2**19  # Between two looks at the clock. A round has fewer than four times as many.
@@ -111,7 +112,7 @@ class Learner:
             if self.is_out_of_date():
                 return False
             contributions = self.contributions_to_gap()  # Choose where to sample.
-            if self._monitor.is_late[0]:
+            if self._monitor.budget.is_overdue(TO_START):
                 continue
             draws = self._sample(contributions)
             sets = self._confidence.update()  # Lemmas 2 and 5.

@@ -101,7 +101,7 @@ def sample_bound(
             "proved for one that is built on demand. Use a larger epsilon, or a shorter horizon."
         )
     if method == "orlc":
-        limits: dict[str, Any] = {"timeout": timeout, "max_size": max_size}
+        limits: dict[str, Any] = {"timeout": budget, "max_size": max_size}
         letters = modulus(objective, accuracy.epsilon / 3, **limits)
         return _order_of_the_papers(automaton, letters, sizes, accuracy)
     return _proved(automaton, env, sizes, accuracy, method, budget)

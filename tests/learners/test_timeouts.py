@@ -235,3 +235,21 @@ def test_the_learners_sweeps_stop_once_it_is_late(fake, seed, monkeypatch):
     assert moved == [False]
     assert len(turns) == 4
     assert problem.holds(result)
+
+
+def test_loading_never_brings_a_deadline_forward(fake, monkeypatch):
+    looks = []
+
+    def is_loading(thread):
+        looks.append(None)
+        fake.seconds = 2.01 if len(looks) > 1 else 0
+        return len(looks) == 1
+
+    monkeypatch.setattr(watchdog, "_is_loading", is_loading)
+    rung = threading.Event()
+    alarm = watchdog.Alarm(2.02, rung.set)
+    alarm.start()
+    while len(looks) < 4 and not rung.wait(0.01):
+        pass
+    alarm.cancel()
+    assert not rung.is_set()
