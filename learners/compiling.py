@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from type2.budget import clock
-from type2.collector import rare_collection
+from type2.collector import no_collection
 
 _NOTICE = "type2 is compiling its loops, which takes some seconds and is not part of any timeout."
 _CACHED = "Later runs reuse them."
@@ -51,7 +51,7 @@ class KernelCompiler:
     def _begin(self) -> None:
         self._thread = threading.current_thread()
         self._undo.enter_context(clock.stopped())
-        self._undo.enter_context(rare_collection())
+        self._undo.enter_context(no_collection())
         if self._thread is threading.main_thread():
             self._defer(signal.SIGINT)
             self._defer(signal.SIGTERM)

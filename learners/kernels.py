@@ -41,9 +41,8 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     compiler.has_cache &= bool(folder)
     numba.config.CACHE_DIR = folder
     try:
-        return numba.njit(cache=bool(folder), no_cfunc_wrapper=True, nogil=True, **options)(
-            function
-        )
+        compiling = numba.njit(cache=bool(folder), no_cfunc_wrapper=True, nogil=True, **options)
+        return compiling(function)
     finally:
         numba.config.CACHE_DIR = chosen
 

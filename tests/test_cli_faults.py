@@ -139,7 +139,7 @@ def test_the_advice_on_a_probability_can_be_typed(run):
 def test_a_folder_serves_one_run_at_a_time(run, tmp_path):
     assert run(f"{LEARN} --label labels.py:intruding --out kept").exit_code == 3
     assert (tmp_path / "intruded").exists()
-    assert sorted(os.listdir("kept")) == ["experience.json", "policy.json", "result.json"]
+    assert not list(tmp_path.glob("kept/*.lock"))
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 
 from learners.arrays import Floats, Ints, Mask
 from learners.environments.index import RESET
-from learners.kernels import kernel
+from learners.kernels import loop_kernel
 from learners.learning.samplers import Sampler
 from learners.learning.sampling_loops import ExplorationPolicy, StepCounts, StepLimits, explore
 from learners.product.product import Transitions
@@ -68,9 +68,12 @@ class ActiveSamplingTask:
         return np.maximum(reward, np.where(is_frontier, 1 / (visits + 1), 0))
 
     def _best_pairs(self, reward: Floats, values: Floats) -> Ints:
+        chosen = np.full(len(values), RESET)
         if self.all_alike:  # A reward is used up in a few visits, so old values would mislead.
-            return _plan_for_reward(self.transitions, reward, np.zeros(len(values)), 0.92, 40)
-        return _plan_for_reward(self.transitions, reward, values, 0.99, 20)
+            _plan_for_reward(self.transitions, reward, np.zeros(len(values)), chosen, 0.92, 40)
+        else:
+            _plan_for_reward(self.transitions, reward, values, chosen, 0.99, 20)
+        return chosen
 
 
 def few_visits(all_alike: bool) -> int:
@@ -84,14 +87,18 @@ def _draw_with_set_state(sampler: Sampler, wanted: Ints, limits: StepLimits) -> 
     return StepCounts(steps=int(wanted[RESET + 1 :].sum()), resets=int(wanted[RESET]))
 
 
-@kernel
+@loop_kernel
 def _plan_for_reward(
-    transitions: Transitions, reward: Floats, values: Floats, discount: float, sweeps: int
-) -> Ints:
+    transitions: Transitions,
+    reward: Floats,
+    values: Floats,
+    chosen: Ints,
+    discount: float,
+    sweeps: int,
+) -> None:
     """Value iteration, in place: by state, the best pair to take, which may be the reset."""
     first_pair, first_outcome, next_state, _, probability = transitions
     states = len(first_pair) - 1
-    chosen = np.full(states, RESET)
     for sweep in range(sweeps):
         by_reset = reward[RESET]
         for outcome in range(first_outcome[RESET], first_outcome[RESET + 1]):
@@ -108,4 +115,3 @@ def _plan_for_reward(
                     best = reward[pair] + discount * ahead
                     chosen[state] = pair
             values[state] = best
-    return chosen

@@ -8,7 +8,6 @@ from learners.learning.events import (
     events_for_one_objective,
 )
 from learners.learning.method import OPTIONAL_FEATURES, Method, Run
-from learners.learning.probability import learn_probability
 from learners.learning.rounds import Learner
 from learners.learning.stages import learn_in_stages
 from learners.product.approximation import BuchiObjective
@@ -31,6 +30,8 @@ class Certified(Method):
         if isinstance(run.approximation, OnDemand):
             return learn_in_stages(run, run.approximation, events)
         if isinstance(run.approximation, BuchiObjective):
+            from learners.learning.probability import learn_probability  # This loads SciPy.
+
             return learn_probability(run, events)
         learner = Learner(run, events)
         learner.run_rounds()

@@ -106,13 +106,19 @@ class Explorer:
         return frontier
 
 
-@kernel
 def _discounted_gaps(mdp: ProductMDP, lower: Floats, upper: Floats, is_late: Mask) -> Floats:
     """By state: its greatest gap, times the discount on the best way that is known to get there."""
+    gaps = np.zeros(lower.shape[1])
+    _search_gaps(mdp, lower, upper, is_late, np.zeros(lower.shape), gaps)
+    return gaps
+
+
+@kernel
+def _search_gaps(
+    mdp: ProductMDP, lower: Floats, upper: Floats, is_late: Mask, weight: Floats, gaps: Floats
+) -> None:
     automaton, transitions = mdp
     first_pair, first_outcome, next_state, letters, _ = transitions
-    weight = np.zeros(lower.shape)
-    gaps = np.zeros(lower.shape[1])
     queue = [(0, state, 1.0) for state in next_state[: first_outcome[RESET + 1]]]
     for memory, state, arriving in queue:  # The list grows as states are reached.
         if is_late[0]:
@@ -131,4 +137,3 @@ def _discounted_gaps(mdp: ProductMDP, lower: Floats, upper: Floats, is_late: Mas
             leaving = arriving * automaton.discount[memory, letters[outcome]]
             if leaving > 1.1 * weight[target, next_state[outcome]]:
                 queue.append((target, next_state[outcome], leaving))
-    return gaps

@@ -1,17 +1,18 @@
 """Each pair's contribution to the gap: its occupancy times its width. This only steers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from learners.arrays import Floats, Ints, ShortFloats
 from learners.environments.index import RESET
-from learners.kernels import kernel
+from learners.kernels import inner_kernel, loop_kernel
 from learners.learning.lower_table import LowerTable, SweepLimits, sweep_lower_table
 from learners.learning.optimism import UpperTable
 from learners.learning.value_bounds import ValueBounds
 from learners.product.bellman import NEAREST, jump_term, outcome_edge
-from learners.product.product import ProductMDP
+from learners.product.product import AutomatonArrays, ProductMDP
 
 _LEFT_OVER = 0.02  # Of the mass, that need not be followed to its end.
 _TEMPERATURE = 0.012  # Of a state's gap, in the softmax over its actions.
@@ -86,7 +87,6 @@ def start_mass(bounds: ValueBounds) -> Floats:
     return mass
 
 
-@kernel
 def _softmax(
     mdp: ProductMDP, upper: UpperTable, estimates: Floats, temperature: float
 ) -> tuple[ShortFloats, ShortFloats]:
@@ -94,29 +94,46 @@ def _softmax(
     automaton, transitions = mdp
     of_pair = np.zeros(upper.q_values.shape, np.float32)
     of_jump = np.zeros((len(automaton.jump_target), upper.highest.shape[1]), np.float32)
-    for (memory, state), high in np.ndenumerate(upper.highest):
-        pairs = range(transitions.first_pair[state], transitions.first_pair[state + 1])
-        if automaton.low[memory] == automaton.high[memory] or len(pairs) == 0:
-            continue
-        jumps = range(automaton.first_jump[memory], automaton.first_jump[memory + 1])
-        gap = float(high - estimates[memory, state])
-        scale = temperature * max(gap, 2.0**-30 * automaton.magnitude)
-        total = 1e-30
-        for pair in pairs:
-            of_pair[memory, pair] = np.exp(min(0.0, upper.q_values[memory, pair] - high) / scale)
-            total += of_pair[memory, pair]
-        for jump in jumps:
-            behind = min(0.0, jump_term(automaton, upper.highest, jump, state, NEAREST) - high)
-            of_jump[jump, state] = np.exp(behind / scale)
-            total += of_jump[jump, state]
-        for pair in pairs:
-            of_pair[memory, pair] /= total
-        for jump in jumps:
-            of_jump[jump, state] /= total
+    bounds = upper.highest, upper.q_values, estimates
+    _weigh_choices(automaton, transitions.first_pair, bounds, temperature, of_pair, of_jump)
     return of_pair, of_jump
 
 
-@kernel
+@loop_kernel
+def _weigh_choices(
+    automaton: AutomatonArrays,
+    first_pair: Ints,
+    bounds: tuple[Floats, Floats, Floats],
+    temperature: float,
+    of_pair: ShortFloats,
+    of_jump: ShortFloats,
+) -> None:
+    highest, q_values, estimates = bounds
+    for memory in range(len(highest)):
+        if automaton.low[memory] == automaton.high[memory]:
+            continue
+        jumps = range(automaton.first_jump[memory], automaton.first_jump[memory + 1])
+        for state in range(highest.shape[1]):
+            if first_pair[state] == first_pair[state + 1]:
+                continue
+            pairs = range(first_pair[state], first_pair[state + 1])
+            high = highest[memory, state]
+            gap = high - estimates[memory, state]
+            scale = temperature * max(gap, 2.0**-30 * automaton.magnitude)
+            total = 1e-30
+            for pair in pairs:
+                of_pair[memory, pair] = math.exp(min(0.0, q_values[memory, pair] - high) / scale)
+                total += of_pair[memory, pair]
+            for jump in jumps:
+                behind = min(0.0, jump_term(automaton, highest, jump, state, NEAREST) - high)
+                of_jump[jump, state] = math.exp(behind / scale)
+                total += of_jump[jump, state]
+            for pair in pairs:
+                of_pair[memory, pair] /= total
+            for jump in jumps:
+                of_jump[jump, state] /= total
+
+
 def _occupancy_times_width(
     mdp: ProductMDP,
     policy: _StochasticPolicy,
@@ -125,16 +142,29 @@ def _occupancy_times_width(
     limits: SweepLimits,
 ) -> Floats:
     """Push the discounted mass along the policy, and add up by pair what passes times its width."""
+    contributions = np.zeros(len(mdp.transitions.first_outcome) - 1)
+    _push_mass(mdp, policy, width, mass, limits, contributions)
+    return contributions
+
+
+@loop_kernel
+def _push_mass(
+    mdp: ProductMDP,
+    policy: _StochasticPolicy,
+    width: ShortFloats,
+    mass: Floats,
+    limits: SweepLimits,
+    contributions: Floats,
+) -> None:
     automaton, transitions = mdp
     first_pair, first_outcome = transitions[:2]
     of_pair, of_jump, unseen_mass, unseen_letter, unseen_state = policy
-    contributions = np.zeros(len(first_outcome) - 1)
-    initial = mass.sum()
+    initial = _total(mass)
     negligible = _LEFT_OVER * initial / (1 + mass.size) / 64
     for _ in range(4 * limits.most):
         for memory in range(len(mass)):
             if limits.is_late[0]:
-                return contributions
+                return
             unseen = 0.0
             for state in range(mass.shape[1]):
                 here = mass[memory, state]
@@ -161,6 +191,14 @@ def _occupancy_times_width(
                 unseen *= automaton.discount[memory, letter]
                 for state in range(mass.shape[1]):
                     mass[after, state] += unseen * unseen_state[after, state]
-        if mass.sum() <= _LEFT_OVER * initial:
+        if _total(mass) <= _LEFT_OVER * initial:
             break
-    return contributions
+
+
+@inner_kernel
+def _total(mass: Floats) -> float:
+    total = 0.0
+    for memory in range(len(mass)):
+        for state in range(mass.shape[1]):
+            total += mass[memory, state]
+    return total

@@ -6,10 +6,10 @@ import numpy as np
 
 from learners.arrays import Floats, Ints, Mask, ShortFloats
 from learners.environments.index import RESET
-from learners.kernels import inner_kernel, kernel
+from learners.kernels import inner_kernel, loop_kernel
 from learners.learning.confidence_sets import ConfidenceSets
-from learners.learning.unseen import best_outcome, best_start, best_state, best_states
-from learners.product.bellman import ANY, DOWN, bellman_term, best_jump
+from learners.learning.unseen import best_outcome, best_start, best_state
+from learners.product.bellman import ANY, DOWN, bellman_term, best_jump, unsigned
 from learners.rounding import TERM_ROUNDING
 from learners.statistics.kl import kl_upper_bound
 
@@ -59,7 +59,7 @@ def pessimistic_backup(
     mean = 0.0
     worst = np.inf
     for i in range(size):
-        shortfall[i] = bellman_term(sets.empirical, values, memory, first + i)
+        shortfall[i] = bellman_term(sets.empirical, values, memory, unsigned(first + i))
         mean += transitions.probability[first + i] * shortfall[i]
         worst = min(worst, shortfall[i])
     if sets.complete[pair]:
@@ -84,7 +84,6 @@ def enter_better(
     return abs(values[place] - before)
 
 
-@kernel
 def sweep_lower_table(
     sets: ConfidenceSets, table: LowerTable, frozen: bool, limits: SweepLimits
 ) -> float:
@@ -92,10 +91,19 @@ def sweep_lower_table(
 
     Unless ``frozen``, the policy is improved.
     """
+    given = _Pessimism(sets, table.values, np.empty(len(sets.empirical.transitions.letter)))
+    return _sweep(given, table, frozen, limits, np.empty(len(table.values)))
+
+
+@loop_kernel
+def _sweep(
+    given: _Pessimism, table: LowerTable, frozen: bool, limits: SweepLimits, worst_by_memory: Floats
+) -> float:
+    sets = given.sets
     automaton, transitions = sets.empirical
     values, choice, width, _ = table
-    given = _Pessimism(sets, values, np.empty(len(transitions.letter)))
-    worst_by_memory = best_states(sets, values, -1.0)
+    for memory in range(len(values)):
+        worst_by_memory[memory] = best_state(sets, values, memory, -1.0)
     for _ in range(limits.most):
         moved = 0.0
         for memory in range(len(values) - 1, -1, -1):

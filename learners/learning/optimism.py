@@ -21,6 +21,8 @@ _EXPECTED_EXCESS = (
 )
 _FEW_VISITS = 3  # Times the pool. With fewer, a charge that is linear in the excess overshoots.
 
+_Room = tuple[Floats, Floats, Floats]  # The last three fields of Optimism.
+
 
 class UpperTable(NamedTuple):
     """Some average of the colours is at least the optimum. The last three fields only steer."""
@@ -66,6 +68,13 @@ class _Moments(NamedTuple):
 
 
 @inner_kernel
+def fill(colours: Floats, value: float) -> None:
+    """Assigning to a slice takes far longer to compile."""
+    for j in range(len(colours)):
+        colours[j] = value
+
+
+@inner_kernel
 def _moments(mdp: ProductMDP, values: Floats, memory: int, pair: int) -> _Moments:
     """Of the Bellman term, over the outcomes that were seen."""
     probability = mdp.transitions.probability
@@ -81,13 +90,14 @@ def _moments(mdp: ProductMDP, values: Floats, memory: int, pair: int) -> _Moment
 
 @inner_kernel
 def _narrowest_bet(
-    given: Optimism, memory: int, pair: int, anchor: Anchor, threshold: float, seen: _Moments
+    thresholds: Thresholds,
+    visits: float,
+    value_span: float,
+    anchor: Anchor,
+    threshold: float,
+    seen: _Moments,
 ) -> _Bet:
     """Among the margins, any of which is valid."""
-    automaton = given.sets.empirical.automaton
-    thresholds = given.thresholds
-    visits = given.sets.visits[pair]
-    value_span = automaton.high[memory] - automaton.low[memory]
     expected = threshold + _EXPECTED_EXCESS * thresholds.pool
     least = np.inf
     chosen = 0
@@ -108,17 +118,15 @@ def _narrowest_bet(
 
 
 @inner_kernel
-def _certainty_equivalents(given: Optimism, memory: int, pair: int, nu: float) -> None:
+def _certainty_equivalents(
+    mdp: ProductMDP, values: Floats, memory: int, pair: int, nu: float, room: _Room
+) -> None:
     """Phi of Lemma 6: by colour, ``bound >= nu - geometric mean of (nu - Bellman term)``.
 
     ``nu`` is above the term of every outcome seen, or is -inf, which asks for just their maximum.
     """
-    mdp = given.sets.empirical
     probability = mdp.transitions.probability
-    values = given.table.values
-    mean = given.mean
-    largest = given.largest
-    bound = given.bound
+    mean, largest, bound = room
     first, last = span(mdp.transitions.first_outcome, pair)
     for j in range(len(bound)):
         mean[j] = 0.0
@@ -145,18 +153,17 @@ def _certainty_equivalents(given: Optimism, memory: int, pair: int, nu: float) -
 
 @inner_kernel
 def _add_exploration_bonus(
-    given: Optimism, colour: int, pair: int, threshold: float, nu: float
+    thresholds: Thresholds, bound: Floats, colour: int, visits: float, threshold: float, nu: float
 ) -> float:
     """h of Lemma 6: move the bounds toward ``nu`` by what chance may hide. Gives the part moved.
 
     Either every colour is charged the cap, or this state's colour alone the whole pool.
     """
-    bound = given.bound
-    cap = given.thresholds.cap
-    pool = given.thresholds.pool
-    visits = given.sets.visits[pair] - given.thresholds.uncounted
+    cap = thresholds.cap
+    pool = thresholds.pool
+    visits -= thresholds.uncounted
     if visits <= 0:
-        bound[:] = nu
+        fill(bound, nu)
         return 1.0
     lowest = np.inf
     for j in range(len(bound)):
@@ -187,8 +194,9 @@ def _limit_by_pinsker(mean: Floats, bound: Floats, bonus: float) -> None:
 @inner_kernel
 def optimistic_backup(given: Optimism, memory: int, state: int, pair: int, anchor: Anchor) -> None:
     """Lemma 6: fill ``given.bound``, whose average is at least an optimal pair's value."""
-    sets, thresholds, lower, table, mean, _, bound = given
-    automaton, transitions = sets.empirical
+    sets, thresholds, lower, table, mean, largest, bound = given
+    mdp = sets.empirical
+    automaton, transitions = mdp
     outcomes = transitions.first_outcome[pair + 1] - transitions.first_outcome[pair]
     complete = sets.complete[pair]
     colour = state % len(bound)
@@ -198,30 +206,33 @@ def optimistic_backup(given: Optimism, memory: int, state: int, pair: int, ancho
     value_span = automaton.high[memory] - automaton.low[memory]
     unseen_mass = width = 0.0
     if outcomes == 0:
-        mean[:] = automaton.low[memory]
-        bound[:] = anchor.above
+        fill(mean, automaton.low[memory])
+        fill(bound, anchor.above)
         unseen_mass = 1.0
         width = anchor.above - automaton.low[memory]
     else:
-        seen = _moments(sets.empirical, table.highest, memory, pair)
+        seen = _moments(mdp, table.highest, memory, pair)
         threshold = thresholds.by_state[state] + thresholds.by_memory[memory]
         threshold += thresholds.by_pair[pair]
-        bet = _narrowest_bet(given, memory, pair, anchor, threshold, seen)
+        bet = _narrowest_bet(thresholds, visits, value_span, anchor, threshold, seen)
         if complete:  # The pair's own best outcome may be a better anchor than the best of all.
-            surely = _moments(sets.empirical, lower, memory, pair).largest
+            surely = _moments(mdp, lower, memory, pair).largest
             own_anchor = Anchor(surely - slack, seen.largest + slack)
-            own = _narrowest_bet(given, memory, pair, own_anchor, threshold + _OWN_ANCHOR, seen)
+            own_threshold = threshold + _OWN_ANCHOR
+            own = _narrowest_bet(thresholds, visits, value_span, own_anchor, own_threshold, seen)
             if own.width <= bet.width:  # Both are infinite for a listed pair with no step.
                 bet = own
         margin = bet.margin * value_span
         nu_below = bet.anchor.below + margin - slack * (1 + bet.margin)
         if outcomes == 1 or not nu_below > seen.largest + rounding:
             nu_below = -np.inf
-        _certainty_equivalents(given, memory, pair, nu_below)
+        _certainty_equivalents(mdp, table.values, memory, pair, nu_below, (mean, largest, bound))
         if outcomes > 1 or not complete:
             nu_above = bet.anchor.above + margin
             equivalent = bound[colour]
-            moved = _add_exploration_bonus(given, colour, pair, bet.threshold, nu_above)
+            moved = _add_exploration_bonus(
+                thresholds, bound, colour, visits, bet.threshold, nu_above
+            )
             bonus = moved * (nu_above - equivalent)
             bonus += _EXPECTED_EXCESS * (bound[colour] - equivalent - bonus)
             # At a given margin, only the bonus falls with the visits, and twice as fast as a width.

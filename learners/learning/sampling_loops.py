@@ -157,7 +157,10 @@ def roll_out(
     planned_states = waiting.shape[1]
     waiting_at = [(memory, state) for _ in range(0)]  # This tells Numba the type.
     if begun:
-        waiting_at.extend([place for place in np.ndindex(waiting.shape) if waiting[place]])
+        for row in range(len(waiting)):
+            for column in range(planned_states):
+                if waiting[row, column]:
+                    waiting_at.append((row, column))
     returns = np.empty(min(usual, _MOST_GROUPS))
     steps = resets = truncations = groups = 0
     gap_at_truncation = 0.0

@@ -6,12 +6,12 @@ With the sign -1, each function bounds minus the values from above.
 import numpy as np
 
 from learners.arrays import Floats
-from learners.kernels import kernel
+from learners.kernels import inner_kernel, loop_kernel
 from learners.learning.confidence_sets import ConfidenceSets
 from learners.rounding import TERM_ROUNDING
 
 
-@kernel
+@inner_kernel
 def best_state(sets: ConfidenceSets, values: Floats, memory: int, sign: float) -> float:
     """At least ``sign * value`` at every state that more than one letter may lead to."""
     automaton = sets.empirical.automaton
@@ -25,16 +25,7 @@ def best_state(sets: ConfidenceSets, values: Floats, memory: int, sign: float) -
     return best
 
 
-@kernel
-def best_states(sets: ConfidenceSets, values: Floats, sign: float) -> Floats:
-    """``best_state``, by memory."""
-    found = np.empty(len(values))
-    for memory in range(len(values)):
-        found[memory] = best_state(sets, values, memory, sign)
-    return found
-
-
-@kernel
+@inner_kernel
 def best_outcome(
     sets: ConfidenceSets, values: Floats, best_by_memory: Floats, memory: int, sign: float
 ) -> tuple[float, int]:
@@ -52,7 +43,8 @@ def best_outcome(
                 best = value
                 best_letter = letter
     if sets.label_by_state:
-        for state, letter in enumerate(sets.letter_of):
+        for state in range(len(sets.letter_of)):
+            letter = sets.letter_of[state]
             if letter >= 0:
                 value = sign * (reward[letter] + discount[letter] * values[target[letter], state])
                 if value > best:
@@ -61,23 +53,31 @@ def best_outcome(
     return best + TERM_ROUNDING * automaton.magnitude, best_letter
 
 
-@kernel
+@inner_kernel
 def best_start(sets: ConfidenceSets, values: Floats, sign: float) -> float:
     """``top`` for the reset: at least ``sign * value`` at every start."""
     if not sets.all_states_seen:
-        return best_state(sets, values, 0, sign)
-    return (sign * values[0]).max()
+        automaton = sets.empirical.automaton
+        return automaton.high[0] if sign > 0 else -automaton.low[0]
+    best = -np.inf
+    for state in range(values.shape[1]):
+        best = max(best, sign * values[0, state])
+    return best
 
 
-@kernel
 def anchors_from_below(sets: ConfidenceSets, lower: Floats) -> Floats:
     """By memory: some outcome is worth at least this, given lower bounds on the values."""
     best_by_memory = np.full(len(lower), -np.inf)
     if not sets.label_by_state and lower.size:
-        for memory in range(len(lower)):
-            best_by_memory[memory] = lower[memory].max()
-    anchors = np.empty(len(lower))
-    for memory in range(len(lower)):
-        top, _ = best_outcome(sets, lower, best_by_memory, memory, 1.0)
-        anchors[memory] = top - 2 * TERM_ROUNDING * sets.empirical.automaton.magnitude
-    return anchors
+        best_by_memory = lower.max(axis=1)
+    tops = np.empty(len(lower))
+    _best_outcomes(sets, lower, best_by_memory, tops)
+    return tops - 2 * TERM_ROUNDING * sets.empirical.automaton.magnitude
+
+
+@loop_kernel
+def _best_outcomes(
+    sets: ConfidenceSets, values: Floats, best_by_memory: Floats, tops: Floats
+) -> None:
+    for memory in range(len(tops)):
+        tops[memory], _ = best_outcome(sets, values, best_by_memory, memory, 1.0)

@@ -1,5 +1,7 @@
 """Which states of the product can be reached."""
 
+import inspect
+
 import numpy as np
 
 from learners.arrays import Ints, Mask
@@ -8,15 +10,18 @@ from learners.kernels import inner_kernel, loop_kernel
 from learners.product.product import ProductMDP
 
 _OUTCOMES_PER_CALL = 20_000_000  # A timeout can interrupt between calls.
+_MOST_UNCOMPILED = 2000  # Outcomes. Python follows them far sooner than Numba compiles the search.
 
 
 def reachable_states(mdp: ProductMDP) -> Mask:
     """By ``[memory, state]``: whether some path from the start arrives with a positive discount."""
     reached = np.zeros((len(mdp.automaton.low), len(mdp.transitions.first_pair) - 1), np.bool_)
     stack = np.empty((reached.size, 2), np.int64)
-    size = _search(mdp, reached, stack, 0, _OUTCOMES_PER_CALL)
+    is_small = len(reached) * len(mdp.transitions.letter) <= _MOST_UNCOMPILED
+    search = inspect.unwrap(_search) if is_small else _search
+    size = search(mdp, reached, stack, 0, _OUTCOMES_PER_CALL)
     while size:
-        size = _search(mdp, reached, stack, size, _OUTCOMES_PER_CALL)
+        size = search(mdp, reached, stack, size, _OUTCOMES_PER_CALL)
     return reached
 
 

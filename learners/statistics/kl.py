@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from learners.arrays import Floats, Ints
-from learners.kernels import kernel
+from learners.kernels import kernel, loop_kernel
 from learners.rounding import KL_ROUNDING, SCALAR_ROUNDING
 
 _PRIOR_MASS = 0.5
@@ -19,7 +19,7 @@ _MAX_RADIUS = 100.0
 _NEWTON_STEPS = 8
 
 
-@kernel
+@loop_kernel
 def kl_upper_bound(
     probability: Floats, shortfall: Floats, radius: float, magnitude: float
 ) -> float:
@@ -85,14 +85,20 @@ def kl_radius(
     return (log_inverse_delta + regret + KL_ROUNDING * (len(counts) + 8) * size) / total
 
 
-@kernel
 def kl_radii(first: Ints, counts: Floats, outcomes: float, log_inverse_deltas: Floats) -> Floats:
     """``kl_radius`` of each ``counts[first[k]:first[k + 1]]``, and infinity where that is empty."""
     radii = np.full(len(log_inverse_deltas), np.inf)
+    _enter_radii(first, counts, outcomes, log_inverse_deltas, radii)
+    return radii
+
+
+@loop_kernel
+def _enter_radii(
+    first: Ints, counts: Floats, outcomes: float, log_inverse_deltas: Floats, radii: Floats
+) -> None:
     for k in range(len(radii)):
         if first[k] < first[k + 1]:
             radii[k] = kl_radius(counts[first[k] : first[k + 1]], outcomes, log_inverse_deltas[k])
-    return radii
 
 
 @kernel

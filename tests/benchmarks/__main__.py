@@ -18,6 +18,7 @@ LEARNING = [
 ]
 BENCHMARKS = [*LEARNING, "planning", "folding", "reals", "operations", "logic", "mungojerrie"]
 BENCHMARKS += ["wrong_folds", "on_demand", "prism", "constraints", "risk", "limits", "timeouts"]
+BENCHMARKS += ["first_run"]
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

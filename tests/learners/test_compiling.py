@@ -121,8 +121,8 @@ def test_ctrl_c_is_not_lost_where_the_compiler_would_swallow_it():
 
 ONE_KERNEL = """
 import numpy as np
-from learners.statistics.kl import kl_upper_bound
-print(kl_upper_bound(np.ones(1), np.ones(1), 1.0, 1.0) < 0)
+from learners.statistics.kl import kl_radii
+print(kl_radii(np.arange(2), np.ones(1), 2.0, np.ones(1))[0] > 0)
 """
 
 

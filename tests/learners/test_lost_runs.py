@@ -200,7 +200,7 @@ def squared(w, n):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("way", ["on demand", "probability", "orlc", "executor"])
+@pytest.mark.parametrize("way", ["on demand", "probability", "orlc", "executor", "structure"])
 def test_every_way_to_learn_hands_over_its_steps(way):
     grid = learners.GridWorld("fA..g", slip=0.2)
     f, label, options = {
@@ -208,11 +208,13 @@ def test_every_way_to_learn_hands_over_its_steps(way):
         "probability": (objectives.probability("!f U g"), grid.label, {"min_probability": 0.1}),
         "orlc": (objectives.finite_horizon_reward(horizon=3), reward, {"method": "orlc"}),
         "executor": (objectives.discounted_ltl("F g", gamma=0.9), grid.label, {}),
+        "structure": (objectives.discounted_ltl("F g", gamma=0.9), grid.label, {}),
     }[way]
     spoilt = failing(label, 600)
 
     def make(label=spoilt):
-        return Simulator(learners.GridWorld("fA..g", slip=0.2), label)
+        structure = grid.structure if way == "structure" else None
+        return Simulator(learners.GridWorld("fA..g", slip=0.2), label, structure=structure)
 
     run = {"executor": Inline(), "workers": 2} if way == "executor" else options
     with pytest.raises(type2.ProgramError, match=r"error\.experience") as caught:

@@ -90,6 +90,14 @@ def one_pair(counts, values):
     return optimism.Optimism(sets, of_bets(3.0, 50, 1, 1), zeros, table, *room)
 
 
+def back_up(given, below, colour, threshold, above):
+    sets, thresholds, _, table, *room = given
+    optimism._certainty_equivalents(sets.empirical, table.values, 0, 0, below, room)
+    optimism._add_exploration_bonus(
+        thresholds, given.bound, colour, sets.visits[0], threshold, above
+    )
+
+
 unit = st.floats(0, 1)
 by_colour = st.lists(unit, min_size=COLOURS, max_size=COLOURS)
 
@@ -110,8 +118,7 @@ def test_the_average_q_value_is_above_every_mean_that_the_wealth_allows(
     weights, n = np.array(weights) / sum(weights), counts.sum()
     below, nu, above = values.max() + np.cumsum(gaps)
     given = one_pair(counts, values)
-    optimism._certainty_equivalents(given, 0, 0, below if smooth else -np.inf)
-    optimism._add_exploration_bonus(given, 1, 0, allowed, above)
+    back_up(given, below if smooth else -np.inf, 1, allowed, above)
 
     excess = min(given.thresholds.cap, weights[1] * given.thresholds.pool)
     logs = [mpmath.log(nu - mpmath.mpf(value)) for value in values @ weights]
@@ -122,8 +129,7 @@ def test_the_average_q_value_is_above_every_mean_that_the_wealth_allows(
 def test_with_many_visits_the_q_value_is_as_tight_as_the_wealth():
     n, nu = 1e6, 100.0
     given = one_pair(np.array([n / 2, n / 2]), np.array([[0.0], [1.0]]))
-    optimism._certainty_equivalents(given, 0, 0, nu)
-    optimism._add_exploration_bonus(given, 0, 0, 2.0, nu)
+    back_up(given, nu, 0, 2.0, nu)
     exact = nu - math.sqrt(nu * (nu - 1)) * math.exp(-(2 + given.thresholds.cap) / n)
     assert 1 <= (given.bound[0] - 0.5) / (exact - 0.5) <= 1.01
 
