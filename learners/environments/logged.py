@@ -11,7 +11,10 @@ CANNOT_BE_STEPPED = (
     "A Log cannot be stepped. Give it to learners.learn or learners.evaluate; or to go on in the "
     "real environment, give that to learn with experience=log."
 )
-IN_ORDER = "The order of the log's episodes does not depend on how they turned out."
+IN_ORDER = (
+    "The log's rows are in the order of time; or else neither their order nor its actions depended "
+    "on how other episodes turned out."
+)
 LOG_ASSUMPTIONS = (
     "Whatever chose the log's actions knew no more of a step's outcome than its state shows. It "
     "may have been random, and have changed at any time.",

@@ -12,7 +12,7 @@ from learners.learning.sampling_loops import ExplorationPolicy, StepCounts, Step
 from learners.product.product import Transitions
 
 _FADING = 8  # A pair's reward falls with this power of its visits, as another will take the lead.
-_QUOTA = 0.02  # The growth of a pair's visits that calls for a new exploration policy.
+_QUOTA = 0.05  # The growth of a pair's visits that calls for a new exploration policy.
 _FEW_VISITS = 8
 
 
@@ -50,7 +50,7 @@ class ActiveSamplingTask:
             else:
                 # A pair may be passed for another's sake, and then it needs no quota.
                 wanted[(reward < reward.max() / 1000) & (visits > 0)] = limits.usual
-                wanted[RESET] = limits.usual
+                wanted[RESET] = limits.usual // 8 + 1
                 counts = visits.astype(np.int64)
                 tables = self._best_pairs(reward, values), counts, counts + wanted
                 policy = ExplorationPolicy(*map(sampler.indexable, tables))

@@ -16,7 +16,7 @@ from type2.name_sets import LetterClasses
 OWN_ANCHOR_SHARE = 0.125  # For bets against a pair's own best outcome, where that can be known.
 _MARGINS = np.array([0.0, *0.8 * 4.0 ** np.arange(-3, 7)])
 _MARGIN_WEIGHTS = np.array([80.0, 6, 8, 15, 100, 70, 20, 6, 2, 1, 1])
-_TOTAL_STAKE = 1.8  # Of all states together, if they are as many as was stated.
+_TOTAL_STAKE = 3.0  # Of all states together, if they are as many as was stated.
 _GREATEST_STAKE = 0.25
 _EARLY_STATES = 16  # Where states may be very many, the first that are met get larger stakes.
 _SYMBOLS = 258  # Of a list of names: the bytes, the end of a name, and the end of the list.

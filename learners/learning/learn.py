@@ -66,7 +66,10 @@ _NOT_TAILORED = (
     "The objective, epsilon, delta and stated knowledge were not tailored to its counts, nor was "
     'it picked from several for them. With method="uniform", the objective and epsilon may be.'
 )
-_DELTA_FIXED = "Neither delta nor the experience was picked for what its counts show."
+_DELTA_FIXED = (
+    "Neither delta nor the experience was picked for what its counts show, nor any between= and "
+    "its levels=."
+)
 
 
 @refusing_constraints

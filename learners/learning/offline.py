@@ -31,8 +31,8 @@ from type2.unfolding.layers import OnDemand
 
 _MOST_NEEDS = 100
 _NOT_TAILORED = (
-    "Neither delta, a range between=, nor what is stated of the environment was picked for those "
-    "counts."
+    "Neither delta, between= and its levels=, nor what is stated of the environment was picked for "
+    "those counts."
 )
 _NO_OTHER_ACTIONS = "The log shows every action that its behaviour could have taken."
 _GIVE_STATES = "If you know the number of states, give the log states=."

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from learners.arrays import Floats, Ints, ShortFloats
+from learners.environments.index import RESET
 from learners.kernels import inner_kernel
 from learners.learning.confidence_sets import ConfidenceSets
 from learners.learning.events import OWN_ANCHOR_SHARE, Thresholds
@@ -14,6 +15,7 @@ from learners.product.product import ProductMDP
 from learners.rounding import TERM_ROUNDING
 
 _OWN_ANCHOR = math.log((1 - OWN_ANCHOR_SHARE) / OWN_ANCHOR_SHARE)
+_NO_COLOUR = -1  # The reset's: colours may be weighted by Lemma 5, which says nothing of it.
 
 # None of these affects the validity of the bounds.
 _EXPECTED_EXCESS = (
@@ -169,7 +171,7 @@ def _add_exploration_bonus(
     for j in range(len(bound)):
         lowest = min(lowest, bound[j])
     charge = pool / visits * (nu - lowest)
-    pooled = len(bound) > 1 and visits > _FEW_VISITS * pool
+    pooled = colour != _NO_COLOUR and len(bound) > 1 and visits > _FEW_VISITS * pool
     moved = -math.expm1(-(threshold if pooled else threshold + cap) / visits)
     for j in range(len(bound)):
         bound[j] += moved * (nu - bound[j])
@@ -230,8 +232,9 @@ def optimistic_backup(given: Optimism, memory: int, state: int, pair: int, ancho
         if outcomes > 1 or not complete:
             nu_above = bet.anchor.above + margin
             equivalent = bound[colour]
+            charged = _NO_COLOUR if pair == RESET else colour
             moved = _add_exploration_bonus(
-                thresholds, bound, colour, visits, bet.threshold, nu_above
+                thresholds, bound, charged, visits, bet.threshold, nu_above
             )
             bonus = moved * (nu_above - equivalent)
             bonus += _EXPECTED_EXCESS * (bound[colour] - equivalent - bonus)

@@ -42,4 +42,4 @@ class OptimisticPolicy:
     def for_rollouts(self, negligible: float) -> RolloutPolicy:
         estimates = self._bounds.estimates
         automaton = self._product.arrays
-        return RolloutPolicy(automaton, self._choice, estimates, self._values, negligible, 1)
+        return RolloutPolicy(automaton, self._choice, estimates, self._values, negligible)

@@ -25,6 +25,8 @@ from learners.learning.workers import Workers
 from learners.product.product import AutomatonArrays, Product
 from learners.statistics.betting import BettingSequence
 
+_WORTH_FETCHING = 2.0  # Times the width that is aimed at.
+_FIRST_ROUND = 16  # It is shorter by this factor, since it shows what a time limit costs.
 _MOST_LISTED = 2**12  # Entries of a table, beyond the steps to be taken, that repay a conversion.
 
 
@@ -122,7 +124,10 @@ class PolicyEvaluation:
             upper=self._bounds.within_reach_of(self.table),
             negligible=negligible,
             group_size=self.bets.group_size,
+            worth_fetching=_WORTH_FETCHING * width if self.bets.group_size > 1 else math.inf,
         )
+        if not self.draws:
+            limits = limits._replace(usual=limits.usual // _FIRST_ROUND + 1)
         total = StepCounts()
         for batch in workers.run(RolloutTask(policy, self._group), limits):
             self.bets.add(batch.returns)

@@ -100,4 +100,4 @@ class RewardFreeSchedule:
         )
         lower = product.table(automaton.low)
         upper = product.table(automaton.high)
-        return RolloutPolicy(automaton, choice, lower, upper, float(self._tail), group_size=1)
+        return RolloutPolicy(automaton, choice, lower, upper, float(self._tail))

@@ -62,7 +62,8 @@ class RolloutPolicy(NamedTuple):
     lower: Floats  # What an episode that ends here is credited with.
     upper: Floats
     negligible: float  # An episode ends when the discount so far times the gap is at most this.
-    group_size: int
+    group_size: int = 1
+    worth_fetching: float = np.inf  # The gap of those that wait, for which a group is prolonged.
 
 
 class EpisodeGroup(NamedTuple):
@@ -75,6 +76,7 @@ class EpisodeGroup(NamedTuple):
     earned: float = 0.0
     length: int = 0
     begun: int = 0
+    fetching: float = 0.0  # The discount so far of an episode that has no weight of its own.
 
 
 class RolloutReturns(NamedTuple):
@@ -147,9 +149,9 @@ def roll_out(
 ) -> RolloutReturns:
     """An episode's return is ``earned + discount so far * policy.lower`` where it ends."""
     first_pair, _, next_state, letters, counts = outcomes
-    automaton, choice, lower, upper, negligible, group_size = policy
+    automaton, choice, lower, upper, negligible, group_size, worth_fetching = policy
     reward, discount, target = automaton[:3]
-    waiting, state, memory, weight, earned, length, begun = group
+    waiting, state, memory, weight, earned, length, begun, fetching = group
     _, usual, most, _ = limits
 
     waiting = waiting.copy()
@@ -171,7 +173,8 @@ def roll_out(
                 break
             pair = RESET
             memory = 0
-            weight = 1.0
+            weight = 1.0 if begun < group_size else 0.0
+            fetching = 1.0 - weight
             begun += 1
             resets += 1
         else:
@@ -191,7 +194,9 @@ def roll_out(
         state = next_state[outcome]
         letter = letters[outcome]
         earned += weight * reward[memory][letter]
-        weight *= discount[memory][letter]
+        factor = discount[memory][letter]
+        weight *= factor
+        fetching *= factor
         memory = target[memory][letter]
 
         if state < planned_states:
@@ -204,7 +209,8 @@ def roll_out(
         else:
             low = automaton.low[memory]
             high = automaton.high[memory]
-        settled = weight * (high - low) <= negligible or first_pair[state] == first_pair[state + 1]
+        is_final = first_pair[state] == first_pair[state + 1]
+        settled = is_final or (weight + fetching) * (high - low) <= negligible
         if not (truncated or settled):
             continue
 
@@ -221,18 +227,24 @@ def roll_out(
             waiting_at.append((memory, state))
         state = BETWEEN_EPISODES
 
-        if begun == group_size:
+        if begun >= group_size:
+            at_stake = 0.0
+            for place in waiting_at:
+                at_stake += waiting[place] * (upper[place[0]][place[1]] - lower[place[0]][place[1]])
+            extra = begun - group_size
+            if extra < group_size and at_stake > worth_fetching * (1 + extra) ** 0.5:
+                continue
             for place in waiting_at:
                 earned += waiting[place] * lower[place[0]][place[1]]
                 credited[place] += waiting[place]
                 waiting[place] = 0.0
             waiting_at.clear()
             rounding = (length + 2.0) ** 2 * RETURN_ROUNDING * automaton.magnitude
-            returns[groups] = earned / begun - rounding
+            returns[groups] = earned / group_size - rounding
             groups += 1
             earned = 0.0
             length = begun = 0
 
-    unfinished = EpisodeGroup(waiting, state, memory, weight, earned, length, begun)
+    unfinished = EpisodeGroup(waiting, state, memory, weight, earned, length, begun, fetching)
     taken = StepCounts(BETWEEN_EPISODES, steps, resets, truncations)
     return RolloutReturns(returns[:groups], unfinished, credited, gap_at_truncation, taken)

@@ -12,6 +12,7 @@ from type2.rationals import to_float
 
 _MOST_AT_STAKE = 0.97  # Of the wealth, that a return at the floor may cost.
 _LARGEST_GROUP = 64
+_FARTHEST_FORECAST = 1000  # Times the episodes so far.
 _MOST_SUMMED = 2**16
 
 
@@ -49,9 +50,12 @@ class BettingSequence:
 
         A larger group loses less where a time limit cuts its episodes, but allows lower stakes.
         """
-        cost = self._log_inverse_delta * max(self.mean - self._floor, self._range / 1000)
-        self.group_size = int(min(math.sqrt(max(1, 4 * gap_at_truncation / cost)), _LARGEST_GROUP))
         self._wanted_width = width / self._range
+        _, variance = self._moments()
+        needed = 2 * self._log_inverse_delta * variance / max(self._wanted_width, BET_ROUNDING) ** 2
+        loss = gap_at_truncation * min(max(1, needed / max(1, self.episodes)), _FARTHEST_FORECAST)
+        cost = self._log_inverse_delta * max(self.mean - self._floor, self._range / 1000)
+        self.group_size = int(min(math.sqrt(max(1, 2.5 * loss / cost)), _LARGEST_GROUP))
         self._left_at_this_stake = 0
 
     def add(self, returns: Floats) -> None:

@@ -9,7 +9,7 @@ from gmpy2 import mpq
 from learners.arrays import Floats, Mask
 from learners.rounding import SCALAR_ROUNDING
 
-_SLOPES = 0.75, 0.99  # Any between 0 and 1 would be valid.
+_SLOPES = 0.9, 0.99  # Any between 0 and 1 would be valid.
 
 
 class PooledThresholds(NamedTuple):

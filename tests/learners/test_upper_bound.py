@@ -18,6 +18,7 @@ from learners.learning.policy_evaluation import PolicyEvaluation
 from learners.product.product import AutomatonArrays, ProductMDP, Transitions
 from learners.statistics.thresholds import pooled_thresholds
 from tests.support import adversaries
+from tests.support.envs import Scripted, reward
 from type2 import Q
 
 COLOURS = 3
@@ -153,6 +154,18 @@ def test_a_leak_on_a_long_path_is_paid_for_once():
     visits = {o.pair: n for o, n in zip(index.outcomes, counts, strict=True) if o.pair}
     worst = max(0.99 ** (pair - 1) * (1 - 0.022 ** (1 / (n - 1))) for pair, n in visits.items())
     assert worst <= result.upper <= 1.5 * worst
+
+
+def test_a_hidden_start_and_a_hidden_outcome_are_paid_for_together():
+    """The reset is under event B and the steps under C, so both may hide as much as they can."""
+    episodes = 1000
+    log = learners.Log([[(0, 0, 0, 1, True)]] * episodes, reward, states=4, actions=1)
+    f = adversaries.rare_jackpot(Fraction(0)).objective()
+    env = learners.Simulator(Scripted(lambda *_: (1, 0, True), states=4, actions=1), reward)
+    result = learners.learn(f, env, epsilon=1e-4, experience=log, max_samples=0)
+    start = 1 - (0.05 * 0.36) ** (1 / episodes)
+    outcome = 1 - (0.05 * 0.22) ** (1 / (episodes - 1))
+    assert start + (1 - start) * outcome <= result.upper < 0.02
 
 
 def test_the_colours_merge_at_every_new_draw_once_a_second_outcome_is_seen(monkeypatch):
