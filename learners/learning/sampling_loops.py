@@ -203,7 +203,7 @@ def roll_out(
             low = lower[memory][state]
             high = upper[memory][state]
             if waiting_at and (memory, state) in waiting_at:  # The two go on together.
-                weight += waiting[memory, state]
+                weight += float(waiting[memory, state])  # NumPy's scalars are slow in Python.
                 waiting[memory, state] = 0.0
                 waiting_at.remove((memory, state))
         else:
