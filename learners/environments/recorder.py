@@ -19,7 +19,6 @@ from learners.environments.environment import (
 )
 from learners.environments.index import RESET, Outcome, StateIndex, Transition
 from learners.environments.replay import ReplayGuard
-from learners.environments.simulator import direct_step
 from type2 import AssumptionViolated, ProgramError
 from type2.errors import brief, raised
 
@@ -61,8 +60,6 @@ class Recorder:
         self._index = index
         self._set_state = set_state
         self._on_new = on_new
-        self._step = direct_step(env)
-        self._actions = index.actions
         self._label = env.label
         self._rounding = rounding
         self._plain_observations = PLAIN if env.observes_state else frozenset()
@@ -93,9 +90,9 @@ class Recorder:
         if pair == RESET:
             return self._start(), False
         state = self._state
-        action = self._actions[pair]
+        action = self._index.actions[pair]
         try:
-            answer = self._step(action)
+            answer = self._env.step(action)
         except Exception as error:
             where = f"on action {brief(action)} in state {brief(state)}"
             raise raised("The environment's step", error, where) from error

@@ -179,15 +179,6 @@ class Simulator(Environment):
         return int(observations)
 
 
-_PASSING_ON = Simulator.step
-
-
-def direct_step(env: Environment) -> Callable[[Any], StepAnswer]:
-    """``env.step``, less one call where that would only pass the action on."""
-    only_passes_on = getattr(env.step, "__func__", None) is _PASSING_ON
-    return env.underlying.step if only_passes_on else env.step
-
-
 def _extras_of(state: Callable[..., Any] | None) -> list[str]:
     try:
         parameters = list(inspect.signature(state).parameters) if state else []
