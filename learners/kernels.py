@@ -63,7 +63,7 @@ def inner_kernel(function: Callable[..., Any]) -> Any:
 @cache
 def _cache_folder(chosen: str, module: str) -> str:
     """In the first place that can be written, or "". Not a temporary one: Numba unpickles it."""
-    places = chosen, _ROOT / "learners" / "__pycache__", user_cache_dir("numba", False)
+    places = chosen, str(_ROOT / "learners" / "__pycache__"), user_cache_dir("numba", False)
     for place in filter(None, places):
         folder = Path(place, _digest(module))
         with suppress(OSError):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.arrays import Floats, Ints
+from learners.arrays import Floats, Ints, sums_by
 from learners.environments.listing import ListedOutcomes
 from learners.statistics.homogeneity import (
     best_log_likelihoods,
@@ -37,7 +37,7 @@ def compare_pairs(listing: ListedOutcomes, counts: Sequence[int] | Ints) -> None
     steps = _Steps(*listing.steps(counts))
     partition = partitions.of_block[steps.block]
     tells = (steps.times > 0) & (partitions.sizes[partition] > 1)
-    steps = _Steps(*(column[tells] for column in steps))
+    steps = _Steps(steps.pair[tells], steps.block[tells], steps.times[tells])
     partition = partition[tells]
     if len(np.unique(steps.pair)) == len(np.unique(np.array(partitions.kind)[partition])):
         return  # No kind has two pairs to compare.
@@ -58,7 +58,7 @@ def _compare_with_the_rest(listing: ListedOutcomes, steps: _Steps, groupings: li
     within = _incidence(*partitions.within, (blocks, blocks))
     refines = _incidence(*partitions.refines, (len(partitions.kind),) * 2)
     belongs = _incidence(np.arange(blocks), of_block, (blocks, len(partitions.kind)))
-    all_hits = partitions.pooled(np.bincount(steps.block, steps.times, blocks))
+    all_hits = partitions.pooled(sums_by(steps.block, steps.times, blocks))
     total = np.bincount(of_block, all_hits)[of_block]
     for context in groupings:
         own = _incidence(context, steps.block, (context.max() + 1, blocks), steps.times)
@@ -94,7 +94,7 @@ def _compare_all_at_once(listing: ListedOutcomes, steps: _Steps, groupings: list
     partitions = listing.partitions
     of_block = partitions.of_block
     kind_of = np.array(partitions.kind)
-    best_single = _best_fit_by_kind(listing, np.bincount(steps.block, steps.times, len(of_block)))
+    best_single = _best_fit_by_kind(listing, sums_by(steps.block, steps.times, len(of_block)))
     for context in groupings:
         shape = context.max() + 1, len(of_block)
         own = _incidence(context, steps.block, shape, steps.times).tocoo()
@@ -116,7 +116,7 @@ def _best_fit_by_kind(listing: ListedOutcomes, by_block: Floats) -> Floats:
     lengths[kind_of] = list(map(len, partitions.block_at))
     kind_at = np.repeat(np.arange(len(lengths)), lengths)  # The positions of all kinds, in a row.
     first_position = np.cumsum(lengths) - lengths
-    positions = [first_position[kind] + np.arange(lengths[kind]) for kind in kind_of]
+    positions = [first_position[kind] + np.arange(lengths[kind]) for kind in kind_of.tolist()]
     shape = len(by_block), len(kind_at)
     holds = _incidence(np.concatenate(partitions.block_at), np.concatenate(positions), shape)
     seen = np.flatnonzero(by_block)

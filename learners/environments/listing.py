@@ -9,7 +9,7 @@ from itertools import islice
 
 import numpy as np
 
-from learners.arrays import Floats, Ints
+from learners.arrays import Floats, Ints, sums_by
 from learners.environments.environment import Environment, offered_actions
 from learners.environments.index import RESET, Outcome, StateIndex, Transition
 from learners.environments.partitions import Partitions
@@ -80,7 +80,7 @@ class ListedOutcomes:
         """By block. A partition with only one needs no step, and has a count of at least 1."""
         partitions = self.partitions
         _, blocks, times = self.steps(counts)
-        pooled = partitions.pooled(np.bincount(blocks, times, partitions.first_block[-1]))
+        pooled = partitions.pooled(sums_by(blocks, times, partitions.first_block[-1]))
         return np.maximum(pooled, partitions.sizes[partitions.of_block] == 1)
 
     def partition_of_pairs(self) -> Ints:

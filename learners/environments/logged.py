@@ -1,6 +1,6 @@
 """What is kept of steps that were recorded elsewhere, and what bounds from them assume."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,8 @@ LOG_ASSUMPTIONS = (
 )
 
 
-class LoggedSteps(NamedTuple):
+@dataclass(frozen=True)
+class LoggedSteps:
     """The outcomes of ``index`` are in the order in which the log first shows them."""
 
     index: StateIndex

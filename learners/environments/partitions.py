@@ -9,7 +9,7 @@ from array import array
 
 import numpy as np
 
-from learners.arrays import Floats, Ints
+from learners.arrays import Floats, Ints, sums_by
 
 
 class Partitions:
@@ -65,12 +65,12 @@ class Partitions:
     def pooled(self, own: Floats) -> Floats:
         """By block, the steps known to have fallen in it, given those of the partition's pairs."""
         finer, coarser = map(np.array, self.within)
-        return np.bincount(coarser, own[finer], len(own)).astype(np.float64)
+        return sums_by(coarser, own[finer], len(own))
 
     def informed(self, worth: Floats) -> Floats:
         """By partition, the sum of ``worth`` over those that it informs."""
         finer, coarser = map(np.array, self.refines)
-        return np.bincount(finer, worth[coarser], len(worth))
+        return sums_by(finer, worth[coarser], len(worth))
 
     def _add(self, kind: int, leaders: Ints) -> None:
         new = len(self.kind)

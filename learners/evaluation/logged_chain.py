@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from itertools import accumulate
 from typing import Any, cast
@@ -10,7 +11,7 @@ import numpy as np
 from gmpy2 import mpq
 from more_itertools import flatten
 
-from learners.arrays import Floats, ints
+from learners.arrays import Floats, ints, sums_by
 from learners.environments.index import RESET, StateIndex, freeze
 from learners.evaluation.acting import remember
 from learners.evaluation.chain import MarkovChain
@@ -104,7 +105,7 @@ class LoggedChain:
     def needs(self, contributions: Floats) -> tuple[DataNeed, ...]:
         """From those of its own pairs."""
         visits = np.pad(self._seen.visits, (0, len(self._seen.further)))
-        by_pair = np.bincount(self._origin, contributions, len(visits))[: len(visits)]
+        by_pair = sums_by(self._origin, contributions, len(visits))[: len(visits)]
         return data_needs(by_pair, visits, self._seen.place)
 
     def _followed(self, policy: Policy, memories: list[Any], budget: Budget) -> MarkovChain:
@@ -159,7 +160,7 @@ class LoggedChain:
             all_states_seen=has_every_node,
             letter_of=np.full(len(chain), -1),
         )
-        return seen.evidence._replace(index=index, sets=sets)
+        return replace(seen.evidence, index=index, sets=sets)
 
 
 def _all_memories(policy: Policy, seen: SeenModel) -> list[Any]:

@@ -1,5 +1,6 @@
 """All that fixed confidence sets prove: sweeping the tables until they settle."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -29,7 +30,8 @@ _SETTLED = 1e-3  # Of the gap, that is left to the sweeps that are never made.
 _WORTHWHILE = 0.7  # A finer grid is tried if the last one left less than this part of the gap.
 
 
-class Evidence(NamedTuple):
+@dataclass(frozen=True)
+class Evidence:
     """Confidence sets that will not change. Their ``empirical`` has no automaton yet."""
 
     env: Environment
@@ -67,9 +69,10 @@ def settle(
 
 
 def _swept(product: Product, evidence: Evidence, epsilon: mpq, monitor: Monitor) -> Settled:
-    env, _, sets, events, own_anchors = evidence
+    env = evidence.env
+    sets = evidence.sets
     kind: Any = ProbabilityBounds if isinstance(product, BuchiProduct) else ValueBounds
-    bounds: ValueBounds = kind(product, events, env.state_count, own_anchors)
+    bounds: ValueBounds = kind(product, evidence.events, env.state_count, evidence.own_anchors)
     bounds.is_late = monitor.is_late
     sets = sets._replace(empirical=sets.empirical._replace(automaton=product.arrays))
     widths = product.table(product.arrays.high - product.arrays.low)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from learners.arrays import Floats, Ints
+from learners.arrays import Floats, Ints, sums_by
 from learners.statistics.independence import JEFFREYS
 
 _EM_STEPS = 200
@@ -54,4 +54,4 @@ def best_log_likelihoods(holds: Any, counts: Floats, group_of_set: Ints, group: 
             break
     greatest = np.ones(groups)
     np.maximum.at(greatest, group, growth)
-    return np.bincount(group_of_set, counts * np.log(of_set), groups) + totals * np.log(greatest)
+    return sums_by(group_of_set, counts * np.log(of_set), groups) + totals * np.log(greatest)

@@ -66,7 +66,8 @@ def modulus(
         picture.save(lambda ax: type2.plot_modulus(f, epsilon=epsilon, ax=ax, **options))
 
     try:
-        letters = type2.modulus(f, epsilon, **options | {"timeout": objective.time_left()})
+        timed: dict[str, Any] = options | {"timeout": objective.time_left()}
+        letters = type2.modulus(f, epsilon, **timed)
     except type2.BudgetExceeded:
         draw()  # It shows how far the budget does reach.
         raise

@@ -306,9 +306,9 @@ def common_alphabet(machines: Sequence[Computable]) -> Alphabet:
     if all(_same_letters(first, f.alphabet) for f in machines):
         return first
     if any(isinstance(f.alphabet, Levels) for f in machines):
-        alphabets = " and ".join(dict.fromkeys(repr(f.alphabet) for f in machines))
+        named = " and ".join(dict.fromkeys(repr(f.alphabet) for f in machines))
         raise InvalidInput(
-            f"Objectives over {alphabets} cannot be combined. Give each the same between=, or list "
+            f"Objectives over {named} cannot be combined. Give each the same between=, or list "
             "the same rewards= for each."
         )
     alphabets = [f.alphabet for f in machines]
