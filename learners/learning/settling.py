@@ -28,6 +28,7 @@ from type2.unfolding.layers import OnDemand
 _EFFORT = 2**18  # Backups between two looks at the clock.
 _SETTLED = 1e-3  # Of the gap, that is left to the sweeps that are never made.
 _WORTHWHILE = 0.7  # A finer grid is tried if the last one left less than this part of the gap.
+_LAST_TRY = 8  # After a near miss, one more grid is tried, this many times as fine.
 
 
 @dataclass(frozen=True)
@@ -100,8 +101,9 @@ def _on_ever_finer_grids(
     low, high = map(mpq, objective.finite_range())
     gap = high - low
     best = guide = None
+    is_last_try = False
     while True:
-        aim = stage_aim(objective, epsilon, gap)
+        aim = stage_aim(objective, epsilon, gap) / (_LAST_TRY if is_last_try else 1)
         grid = grid_for(objective, seen, index, aim, stage_budget(limits), guide)
         found = _swept(LayeredProduct(objective, grid.layers, index), evidence, epsilon, monitor)
         best = found if best is None else _with(found, best.lower, best.upper, best.policy)
@@ -110,8 +112,10 @@ def _on_ever_finer_grids(
         gap = best.upper - best.lower
         if gap <= epsilon or monitor.reason_to_give_up():
             return best
-        if has_stalled or not grid.can_be_finer:
+        is_near_miss = gap - epsilon < aim / 2  # The grid may be to blame, and not the data.
+        if is_last_try or not grid.can_be_finer or (has_stalled and not is_near_miss):
             break
+        is_last_try = has_stalled
     if grid.can_be_finer:
         return best
     induction = RobustInduction(objective, cast(Any, evidence))
