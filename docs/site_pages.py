@@ -1,6 +1,6 @@
 """MkDocs hooks that add what the site has beyond this folder, so that nothing is listed twice.
 
-The home page is the README, and the navigation is its table of pages. The reference has the names
+The home page is the README, and the navigation is its tables of pages. The reference has the names
 of tests/public_names.txt, with their docstrings.
 """
 
@@ -47,11 +47,16 @@ def reference_page(package):
     return "\n".join(lines)
 
 
+def listed_pages(table):
+    rows = re.findall(r"^\| \[(.+?)\]\((\S+\.md)\) \|", table, re.MULTILINE)
+    return [{title: path} for title, path in rows]
+
+
 def on_config(config):
-    manual = re.findall(r"^\| \[(.+?)\]\((\S+\.md)\) \|", home_page(), re.MULTILINE)
+    groups = [group.split("\n", 1) for group in home_page().split("\n### ")[1:]]
     config.nav = [
         {"Home": "index.md"},
-        *({title: path} for title, path in manual),
+        *({heading: listed_pages(table)} for heading, table in groups),
         {"Reference": [{package: f"reference/{package}.md"} for package in PACKAGES]},
     ]
 

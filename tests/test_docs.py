@@ -13,7 +13,7 @@ from type2.cli import application
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SLOW = {"long-runs.md", "recipes.md"}
+SLOW = {"long-runs.md", "recipes.md", "study.md"}
 
 
 def blocks(page, language):

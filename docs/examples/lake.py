@@ -10,7 +10,7 @@ import objectives
 
 lake = gymnasium.make("FrozenLake-v1", map_name="8x8")
 mdp = learners.MDP.from_gymnasium(lake, lambda step: step.reward)
-f = objectives.discounted_reward(rewards=[0, 1], gamma=0.99)
+f = objectives.reach(gamma=0.99)
 
 learned = learners.learn(f, mdp, epsilon=0.05, seed=0)  # It sees samples, never probabilities.
 planned = learners.plan(f, mdp, epsilon=1e-6)
