@@ -13,8 +13,8 @@ from learners.learning.value_iteration import Prior, value_iteration
 from learners.product.product import Product
 
 _SUPPOSED_VISITS = 1.5
-_OPTIMISM_LEFT = 4.0  # Times the target. With less, the greedy policy is most likely good.
-_LEAST_OPTIMISM = 0.2  # Of the best outcome's worth. A small target must not take all the steps.
+_OPTIMISM_LEFT = 2.0  # Times the target. With less, the greedy policy is most likely good.
+_LEAST_OPTIMISM = 0.1  # Of the best outcome's worth. A small target must not take all the steps.
 
 
 class OptimisticPolicy:

@@ -5,6 +5,8 @@ import sys
 
 LEARNING = [
     "learning",
+    "devices",
+    "scale",
     "knowledge",
     "structure",
     "uniform",

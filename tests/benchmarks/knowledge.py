@@ -3,7 +3,7 @@
 from tests.benchmarks.budgets import median
 from tests.benchmarks.learning import confirmed, learn, steps_to_certify
 from tests.benchmarks.measure import heading, row
-from tests.support.tasks import TASKS, Absent, office, seeds
+from tests.support.tasks import TASKS, Absent, office, seeds, whole_craft
 
 
 def report(name, told, task, results):
@@ -51,4 +51,8 @@ def main():
         tasks = {}
     heading("task", "what `learn` is told", "steps to certify", "bounds hold")
     offices(tasks)
+    if tasks:
+        task = whole_craft()
+        results = [learn(task, task.simulator(), seed, deterministic=True) for seed in seeds()]
+        report("craft task 10, on the whole map", "`deterministic=True`", task, results)
     lakes()

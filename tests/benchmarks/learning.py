@@ -20,6 +20,11 @@ def steps_to_certify(result):
     return Steps(not result.within_epsilon, result.samples)
 
 
+def power_of_ten(count):
+    exponent = len(str(count)) - 1
+    return f"{count / 10**exponent:.0f}e{exponent}"
+
+
 def confirmed(task, results):
     return f"{sum(map(task.model.confirms, results))} of {len(results)}"
 
@@ -52,7 +57,7 @@ def certify(name):
 
 def main():
     tasks = chosen()
-    counts = "steps to certify", "range over seeds", "bounds hold", "steps to a good policy"
+    counts = "steps to certify", "range over seeds", "bounds hold", "`sample_bound`"
     heading("task", "epsilon", "optimum", *counts, "seconds", "peak MB")
     for name, task in tasks:
         (steps, held, seconds, peak), _ = in_new_process(certify, name)
@@ -63,7 +68,7 @@ def main():
             median(steps),
             f"{steps[0]} to {steps[-1]}",
             held,
-            until_optimal(task, cap=steps[-1].count),
+            power_of_ten(learners.sample_bound(task.f, task.mdp(), epsilon=task.epsilon)),
             f"{seconds:.1f}",
             f"{peak:.0f}",
         )

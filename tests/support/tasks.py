@@ -101,6 +101,11 @@ def craft():
     return on_grid(f, learners.GridWorld(quarter, slip=0.1), 0.05)
 
 
+def whole_craft():
+    f = objectives.load_reward_machine(from_corpus("craft/t10.txt"), gamma=0.99)
+    return on_grid(f, learners.GridWorld(from_corpus("maps/map_0.txt").read_text()), 0.01)
+
+
 def safe_absorbing():
     f = objectives.bozkurt("(FG a | FG b) & G !c", gamma=0.99, gamma_accept=0.9, jumps="online")
     return on_grid(f, learners.GridWorld.safe_absorbing(), 0.05)
