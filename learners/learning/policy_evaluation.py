@@ -122,7 +122,7 @@ class PolicyEvaluation:
             choice=self.table.choice,
             lower=self.table.values,
             upper=self._bounds.within_reach_of(self.table),
-            negligible=negligible,
+            negligible=float(negligible),
             group_size=self.bets.group_size,
             worth_fetching=_WORTH_FETCHING * width if self.bets.group_size > 1 else math.inf,
         )

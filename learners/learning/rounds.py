@@ -33,6 +33,7 @@ MOST_DRAWS = 2**19  # Between two looks at the clock. A round has fewer than fou
 
 # None of these affects the validity of the bounds.
 _GROWTH = 16, 40  # A round adds one part in so many to the draws, at most and at least.
+_REPLANS = 32  # At most, in a round.
 _NEAR = 1.3  # Times the target.
 _BACKUPS_PER_DRAW = 5, 20  # Far from the target, and near it.
 _MOST_REPEATS = 64  # Of the backups between two rounds, where a few steps say much.
@@ -177,8 +178,10 @@ class Learner:
         bounds = self.bounds
         known = self.run.parts.known
         effort = _BACKUPS_PER_DRAW[self._is_near] * max(draws, self._explored // self._growth)
+        few_say_much = known.structure or known.most_outcomes == 1
+        bounds.is_decisive = few_say_much or sets.all_alike or self._is_near or self._is_closing
         bounds.back_up(sets, effort)
-        for _ in range(_MOST_REPEATS if known.structure or known.most_outcomes == 1 else 0):
+        for _ in range(_MOST_REPEATS if few_say_much else 0):
             if self._monitor.is_out_of_time():
                 return
             before = bounds.upper.highest - bounds.lower.values
@@ -282,7 +285,7 @@ class Learner:
         longest = self._checkpoints.most_draws(draws) if self._checkpoints else sys.maxsize
         usual = min(max(min(draws // self._growth, longest // 2), 2 * least), MOST_DRAWS)
         most = min(usual + usual // 4 + 1000, max(2 * usual, longest), left)
-        return StepLimits(max(least // 4, usual // 64), usual, most, left)
+        return StepLimits(max(least // 4, usual // _REPLANS), usual, most, left)
 
     @property
     def _is_near(self) -> bool:

@@ -158,11 +158,13 @@ def roll_out(
     credited = np.zeros(waiting.shape)
     planned_states = waiting.shape[1]
     waiting_at = [(memory, state) for _ in range(0)]  # This tells Numba the type.
+    is_awaited = [0] * planned_states  # Under so many memories.
     if begun:
         for row in range(len(waiting)):
             for column in range(planned_states):
                 if waiting[row, column]:
                     waiting_at.append((row, column))
+                    is_awaited[column] += 1
     returns = np.empty(min(usual, _MOST_GROUPS))
     steps = resets = truncations = groups = 0
     gap_at_truncation = 0.0
@@ -202,10 +204,11 @@ def roll_out(
         if state < planned_states:
             low = lower[memory][state]
             high = upper[memory][state]
-            if waiting_at and (memory, state) in waiting_at:  # The two go on together.
+            if is_awaited[state] and (memory, state) in waiting_at:  # The two go on together.
                 weight += float(waiting[memory, state])  # NumPy's scalars are slow in Python.
                 waiting[memory, state] = 0.0
                 waiting_at.remove((memory, state))
+                is_awaited[state] -= 1
         else:
             low = automaton.low[memory]
             high = automaton.high[memory]
@@ -225,6 +228,7 @@ def roll_out(
         else:
             waiting[memory, state] = weight
             waiting_at.append((memory, state))
+            is_awaited[state] += 1
         state = BETWEEN_EPISODES
 
         if begun >= group_size:
@@ -238,6 +242,7 @@ def roll_out(
                 earned += waiting[place] * lower[place[0]][place[1]]
                 credited[place] += waiting[place]
                 waiting[place] = 0.0
+                is_awaited[place[1]] = 0
             waiting_at.clear()
             rounding = (length + 2.0) ** 2 * RETURN_ROUNDING * automaton.magnitude
             returns[groups] = earned / group_size - rounding

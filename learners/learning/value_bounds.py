@@ -21,8 +21,10 @@ from learners.product.product import AutomatonArrays, Product, ProductMDP
 
 # None of these affects the validity of the bounds.
 _LEAST_SWEEPS = 8
-_SETTLED = 1 / 60  # Of the gap, that may be left to later sweeps.
-_COLOURS = (2**9, 32), (2**18, 16)  # Up to so many states of the product, so many. Beyond, one.
+_SETTLED = 1 / 15, 1 / 50  # Of the gap, that is left to later sweeps: at first, and once decisive.
+_COLOURS = 16, 64  # Likewise. Only a small product gets the second.
+_SMALL = 2**9  # States of the product, as is the next.
+_MOST_COLOURED = 2**18
 
 
 class ValueBounds:
@@ -34,6 +36,7 @@ class ValueBounds:
     sets: ConfidenceSets
     sweeps: SweepLimits
     is_late = NEVER_LATE  # A run gives it that of its monitor.
+    is_decisive = True  # Whether the next backups may end the run, and so deserve more work.
     contracts = True  # Whether backups do, as they do under discounts.
 
     def __init__(
@@ -69,7 +72,7 @@ class ValueBounds:
         self.make_room()
         gap = max(0.0, self.start_upper - self.start_estimate)
         settled = max(gap, (self.start_upper - self.start_lower) / 8)
-        settled *= self.contraction_gap * _SETTLED
+        settled *= self.contraction_gap * _SETTLED[self.is_decisive]
         most = 1 if self._is_acyclic else max(_LEAST_SWEEPS, effort // self.sweep_cost)
         self.sweeps = SweepLimits(most, settled, self.is_late)
 
@@ -167,7 +170,9 @@ class ValueBounds:
         is_exact = sets.complete | (sets.visits == 0)
         if self._events.upper_table is None or (sets.all_alike and is_exact[RESET + 1 :].all()):
             return 1
-        colours = next((count for size, count in _COLOURS if self.estimates.size <= size), 1)
+        if self.estimates.size > _MOST_COLOURED:
+            return 1
+        colours = _COLOURS[self.is_decisive and self.estimates.size <= _SMALL]
         return min(colours, self._most_states)
 
     def make_room(self) -> None:
