@@ -15,7 +15,7 @@ from learners.product.bellman import NEAREST, jump_term, outcome_edge
 from learners.product.product import AutomatonArrays, ProductMDP
 
 _LEFT_OVER = 0.02  # Of the mass, that need not be followed to its end.
-_TEMPERATURE = 0.012  # Of a state's gap, in the softmax over its actions.
+_TEMPERATURE = 0.008  # Of a state's gap, in the softmax over its actions.
 _TEMPERATURE_WHILE_ALIKE = 0.06
 _TEMPERATURE_OF_UNSEEN = 0.05  # Of the range, in the softmax over where an unseen outcome leads.
 

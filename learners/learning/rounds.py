@@ -34,12 +34,13 @@ MOST_DRAWS = 2**19  # Between two looks at the clock. A round has fewer than fou
 # None of these affects the validity of the bounds.
 _GROWTH = 16, 40  # A round adds one part in so many to the draws, at most and at least.
 _REPLANS = 32  # At most, in a round.
-_NEAR = 1.3  # Times the target.
+_NEAR = 1.5  # Times the target, as is the next.
+_NEARLY_THERE = 1.06
 _BACKUPS_PER_DRAW = 5, 20  # Far from the target, and near it.
 _MOST_REPEATS = 64  # Of the backups between two rounds, where a few steps say much.
 _STILL = 8  # Times the move at which sweeps pause: a smaller one is not worth a repeat.
-_ROLLOUT_BIAS = 2.5  # Rollouts count for more, since their steps also narrow the upper bound.
-_ROLLOUTS_FROM = 1.15  # Times the target: the part of the gap that is above the estimate.
+_ROLLOUT_BIAS = 3  # Rollouts count for more, since their steps also narrow the upper bound.
+_ROLLOUTS_FROM = 1.25  # Times the target: the part of the gap that is above the estimate.
 _MOST_WRITTEN = 100_000  # Entries of an array in an evaluation's key.
 _PRIOR_EPISODES = 16
 _CLOSING = 0.55, 0.85  # The part of a budget after which the policy in hand is certified, and
@@ -177,9 +178,10 @@ class Learner:
         """The effort follows the draws. Where few say much, it goes on while the tables move."""
         bounds = self.bounds
         known = self.run.parts.known
-        effort = _BACKUPS_PER_DRAW[self._is_near] * max(draws, self._explored // self._growth)
+        is_near = self._is_within(_NEAR)
+        effort = _BACKUPS_PER_DRAW[is_near] * max(draws, self._explored // self._growth)
         few_say_much = known.structure or known.most_outcomes == 1
-        bounds.is_decisive = few_say_much or sets.all_alike or self._is_near or self._is_closing
+        bounds.is_decisive = few_say_much or sets.all_alike or is_near or self._is_closing
         bounds.back_up(sets, effort)
         for _ in range(_MOST_REPEATS if few_say_much else 0):
             if self._monitor.is_out_of_time():
@@ -287,15 +289,18 @@ class Learner:
         most = min(usual + usual // 4 + 1000, max(2 * usual, longest), left)
         return StepLimits(max(least // 4, usual // _REPLANS), usual, most, left)
 
-    @property
-    def _is_near(self) -> bool:
-        return bool(self.bounds.start_upper - self._best.lower < _NEAR * self.target)
+    def _is_within(self, factor: float) -> bool:
+        return bool(self.bounds.start_upper - self._best.lower < factor * self.target)
 
     @property
     def _growth(self) -> int:
         """Rounds are shorter where there are many pairs to balance, and toward the end."""
-        pairs = len(self._product.index.actions)
-        return _GROWTH[1] if self._is_near else min(max(math.isqrt(pairs), _GROWTH[0]), _GROWTH[1])
+        least, most = _GROWTH
+        if self._is_within(_NEARLY_THERE):
+            return 2 * most
+        if self._is_within(_NEAR):
+            return most
+        return min(max(math.isqrt(len(self._product.index.actions)), least), most)
 
     @property
     def _best(self) -> _Candidate:

@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import time
 
 import learners
 from tests.benchmarks.budgets import Steps, grid, median, steps_to_optimal
@@ -48,7 +49,7 @@ def certify(name):
     task = TASKS[name]()
     env = task.environment()
     learn(task, env, 0, 1000)  # Loads the kernels.
-    runs = [timed(lambda seed=seed: learn(task, env, seed)) for seed in seeds()]
+    runs = [timed(lambda seed=seed: learn(task, env, seed), time.process_time) for seed in seeds()]
     peak = peak_megabytes()  # Before the oracle adds to it.
     results, seconds = zip(*runs, strict=True)
     steps = sorted(map(steps_to_certify, results))
@@ -58,7 +59,7 @@ def certify(name):
 def main():
     tasks = chosen()
     counts = "steps to certify", "range over seeds", "bounds hold", "`sample_bound`"
-    heading("task", "epsilon", "optimum", *counts, "seconds", "peak MB")
+    heading("task", "epsilon", "optimum", *counts, "CPU seconds", "peak MB")
     for name, task in tasks:
         (steps, held, seconds, peak), _ = in_new_process(certify, name)
         row(

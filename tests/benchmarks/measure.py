@@ -5,9 +5,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 
-def timed(work):
-    began = time.perf_counter()
-    return work(), time.perf_counter() - began
+def timed(work, clock=time.perf_counter):
+    began = clock()
+    return work(), clock() - began
 
 
 def peak_megabytes():

@@ -1,5 +1,8 @@
 """Open slippery grids with the goal in the far corner, and a run on one that is cut short."""
 
+import time
+from functools import partial
+
 import learners
 import objectives
 from tests.benchmarks.learning import learn
@@ -17,11 +20,12 @@ def open_grid(side, gamma):
 
 
 def main():
-    heading("cells", "gamma", "steps", "lower", "optimum", "upper", "seconds")
+    heading("cells", "gamma", "steps", "lower", "optimum", "upper", "CPU seconds")
     for side, gamma, budget in GRIDS:
         task = open_grid(side, gamma)
         mdp = task.mdp()
-        result, seconds = timed(lambda task=task, mdp=mdp, cap=budget: learn(task, mdp, 0, cap))
+        run = partial(learn, task, mdp, 0, budget)
+        result, seconds = timed(run, time.process_time)
         optimum = learners.plan(task.f, mdp, epsilon=1e-4).lower
         bounds = (f"{float(value):.3f}" for value in (result.lower, optimum, result.upper))
         row(f"{side * side:,}", gamma, f"{result.samples:,}", *bounds, f"{seconds:.1f}")
