@@ -131,6 +131,11 @@ def _read_log(path: str, label_name: str | None, settings: list[str]) -> Log:
         raise InvalidInput(
             f"A log has no setting {brief(key)}. Give --env-arg states=, actions= or after_end=."
         )
+    if isinstance(options.get("actions"), str):  # Each of its characters would be an action.
+        raise InvalidInput(
+            f"--env-arg actions={brief(options['actions'])} is text. Give their number, or a list "
+            'such as ["left", "right"], in double quotes.'
+        )
     label = attrgetter("reward") if label_name is None else load_python(label_name)
     return Log.from_csv(path, label, **options)
 

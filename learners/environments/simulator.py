@@ -4,8 +4,9 @@ import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from enum import EnumType
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 from gymnasium import spaces
 
@@ -78,7 +79,7 @@ class Simulator(Environment):
         self._state = state
         self._extras = _extras_of(state)
         self._actions = action_lister(env.action_space, actions)
-        self.has_fixed_actions = not (callable(actions) or isinstance(actions, Mapping))
+        self.has_fixed_actions = not (_is_function(actions) or isinstance(actions, Mapping))
         self._stated = None if states is None else natural("states", states, least=1)
 
     @cached_property
@@ -188,7 +189,7 @@ def _extras_of(state: Callable[..., Any] | None) -> list[str]:
 
 
 def action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] | None:
-    if callable(actions):
+    if _is_function(actions):
         return actions
     if isinstance(actions, Mapping):
         return actions.__getitem__
@@ -200,6 +201,11 @@ def action_lister(space: Any, actions: Any) -> Callable[[Any], Iterable[Any]] | 
         raise _unlisted(actions)
     listed = tuple(actions)
     return lambda _: listed
+
+
+def _is_function(actions: Any) -> TypeGuard[Callable[[Any], Iterable[Any]]]:
+    """An enum can be called too, but stands for its members."""
+    return callable(actions) and not isinstance(actions, EnumType)
 
 
 def _unlisted(actions: Any) -> InvalidInput:

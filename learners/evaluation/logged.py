@@ -96,7 +96,7 @@ def logged_value(
         samples=env.logged.steps,
         method=method.name,
         reason=monitor.reason_to_stop(found.upper - found.lower)
-        or what_is_lacking(found, needs, env),
+        or what_is_lacking(found, needs, sampler),
         assumptions=(
             *assumptions_of_every_run(env),
             *method.assumptions,

@@ -17,6 +17,7 @@ from learners.learning.criteria import maximand, offset_of, refusing_constraints
 from learners.learning.factories import made_by
 from learners.learning.interruptions import keeping_experience, stopping_on_signals
 from learners.learning.knowledge import Knowledge
+from learners.learning.loaded_starts import restore_starts
 from learners.learning.method import Method, Run, RunParts
 from learners.learning.monitor import Callback, Monitor
 from learners.learning.samplers import sampler_for
@@ -216,6 +217,8 @@ def learn(
             takers = held.enter_context(closing(ExecutorWorkers(sampler, parallel, monitor.budget)))
         elif env.logged is None:
             held.enter_context(sampler.exclusive_use())
+        if earlier and known.structure:
+            in_time(partial(restore_starts, sampler))
 
         held.enter_context(monitor.displayed(progress))
         if isinstance(objective, BuchiObjective):

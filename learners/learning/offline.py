@@ -27,6 +27,7 @@ from learners.results.policy import Policy
 from learners.rounding import SCALAR_ROUNDING
 from type2 import Automaton, InvalidInput
 from type2.errors import brief, counted
+from type2.levels import levels_of
 from type2.unfolding.layers import OnDemand
 
 _MOST_NEEDS = 100
@@ -36,6 +37,11 @@ _NOT_TAILORED = (
 )
 _NO_OTHER_ACTIONS = "The log shows every action that its behaviour could have taken."
 _GIVE_STATES = "If you know the number of states, give the log states=."
+_FEW_LEVELS = 10
+_FEWER_LEVELS = (
+    "A log pays for each level that its rewards are rounded to. Where they are noisy, give the "
+    "objective a levels= whose spacing is about as wide as the noise."
+)
 _GOING_ROUND = (
     "Where a policy can go round for ever, no number of steps rules out a rare way out, unless "
     "learn is given min_probability=."
@@ -73,7 +79,7 @@ class Offline(Method):
             run.notes = (f"{scope} If there are others, give the log actions=.",)
         monitor.count(env.logged.steps, resets=0)
         stopped = monitor.reason_to_give_up()
-        monitor.halt(stopped or what_is_lacking(found, run.needs_data, env))
+        monitor.halt(stopped or what_is_lacking(found, run.needs_data, sampler))
         monitor.record(found.lower, found.upper)
         return found.policy
 
@@ -132,7 +138,8 @@ def data_needs(
     return tuple(DataNeed(*place(k), int(visits[k]), float(shares[k])) for k in greatest)
 
 
-def what_is_lacking(found: Settled, needs: tuple[DataNeed, ...], env: Environment) -> str:
+def what_is_lacking(found: Settled, needs: tuple[DataNeed, ...], sampler: Sampler) -> str:
+    env = sampler.env
     if not needs:
         return found.obstacle or ROUNDING_REMAINS
     causes = [too_few_steps(needs), found.obstacle]
@@ -140,6 +147,8 @@ def what_is_lacking(found: Settled, needs: tuple[DataNeed, ...], env: Environmen
         causes.append("Steps at other pairs of the same kind may serve as well.")
     elif env.state_count == ASSUMED_STATES:
         causes.append(_GIVE_STATES)
+    if levels_of(sampler.alphabet) and len(set(sampler.letters_given())) > _FEW_LEVELS:
+        causes.append(_FEWER_LEVELS)
     if isinstance(found.product, BuchiProduct) and not found.bounds.sets.complete.any():
         causes.append(_GOING_ROUND)
     return " ".join(filter(None, causes))

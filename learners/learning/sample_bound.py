@@ -136,7 +136,7 @@ def _proved(
 
     episodes = math.ceil(4 * sizes.pairs * batch / p) + 1
     while True:
-        c = rho + outcomes * math.ceil(math.log(2 * outcomes * episodes * episode) + 1e-9)
+        c = rho + outcomes * math.ceil(math.log(2 * outcomes * int(episodes) * episode) + 1e-9)
         needed = math.ceil(32 * c * sizes.pairs * episode / p**2) + 1
         if episodes >= needed:
             return int(SHARE * (episodes * episode + 3 * batch) + 4 * MOST_DRAWS * (sweeps + 4))

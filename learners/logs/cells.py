@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
 from learners.environments.index import freeze
@@ -30,6 +30,8 @@ _FALSE = "false", "falsch", "faux", "falso", "onwaar"
 _TRUTH = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _ANSWERS = _TRUTH | {"yes": True, "y": True, "t": True, "no": False, "n": False, "f": False}
 
+Listed = Mapping[str, Collection[str]]  # By "states" or "actions": those that are text.
+
 
 class BadCell(Exception):
     """The message is the cause and the remedy."""
@@ -42,7 +44,7 @@ class CellReader:
         doubtful: A number such as 1.234, while nothing has shown that its mark is a decimal one.
     """
 
-    def __init__(self, delimiter: str, listed: Collection[str]) -> None:
+    def __init__(self, delimiter: str, listed: Listed) -> None:
         """``listed`` has "states" and "actions", if the user has given a list of them."""
         self._listed = listed
         self._usual_mark = "," if delimiter == ";" else "."
@@ -64,7 +66,8 @@ class CellReader:
 
     def last_state(self, cell: str) -> Hashable:
         """The one in which an episode has terminated, which people often leave out."""
-        return None if _MISSING.fullmatch(cell.strip().casefold()) else self.state(cell)
+        is_missing = _MISSING.fullmatch(cell.strip().casefold())
+        return None if is_missing and not self._is_listed("states", cell) else self.state(cell)
 
     def reward(self, cell: str) -> Any:
         text = _present(cell)
@@ -83,7 +86,12 @@ class CellReader:
             raise BadCell("is neither true nor false. Write TRUE or FALSE, or 1 or 0")
         return bool(answer)
 
+    def _is_listed(self, kind: str, cell: str) -> bool:
+        return cell.strip() in self._listed.get(kind, ())
+
     def _name(self, kind: str, cell: str) -> Hashable:
+        if self._is_listed(kind, cell):  # It is text, whatever it looks like.
+            return cell.strip()
         text = _present(cell)
         if _CODE.fullmatch(text):
             return text

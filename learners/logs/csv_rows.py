@@ -3,14 +3,14 @@
 import csv
 import os
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from learners.logs.cells import BadCell, CellReader
+from learners.logs.cells import BadCell, CellReader, Listed
 from type2 import InvalidInput
 from type2.errors import brief
 from type2.text import read_lines
@@ -32,7 +32,7 @@ class _Header(NamedTuple):
 class CsvRows:
     """Gives each row's episode, and its (state, action, reward, next_state, terminated)."""
 
-    def __init__(self, path: str | os.PathLike[str], listed: Collection[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], listed: Listed) -> None:
         self._path = path
         self._listed = listed
         self._row = 0

@@ -1,7 +1,7 @@
 """``Log``: recorded episodes, as an environment that cannot be stepped."""
 
 import os
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
@@ -96,6 +96,7 @@ class Log(Environment):
         Its columns are ``episode``, ``state``, ``action``, ``reward``, ``next_state`` and
         ``terminated``, in any order and among any others. Episodes may be interleaved. A state or
         an action is a number, a truth value or a tuple if it is written as one, and else text.
+        One that ``states=`` or ``actions=`` lists as text stays text.
 
         Args:
             path: The file.
@@ -119,7 +120,7 @@ class Log(Environment):
             <Log of 1 step in 1 episode>
         """
         given = {"states": states, "actions": actions}
-        listed = [name for name, x in given.items() if isinstance(x, Iterable) or callable(x)]
+        listed = {k: _texts(x) for k, x in given.items() if isinstance(x, Iterable) or callable(x)}
         rows: Any = CsvRows(path, listed)
         return cls(
             rows, label, states=states, actions=actions, after_end=after_end, structure=structure
@@ -175,6 +176,13 @@ def _bound_on(states: Any) -> tuple[int, dict[Hashable, None] | None]:
     except TypeError:
         raise InvalidInput(f"states={brief(states)} are not hashable. Use tuples.") from None
     return len(listed), listed
+
+
+def _texts(listed: Any) -> set[str]:
+    """The strings of a list. An iterator is left unread, and a mapping's keys are no actions."""
+    if not isinstance(listed, Collection) or isinstance(listed, Mapping):
+        return set()
+    return {name for name in listed if isinstance(name, str)}
 
 
 def _lister(actions: Any) -> Callable[[Any], Iterable[Any]] | None:

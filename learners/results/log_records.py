@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from learners.environments.environment import Environment, offered_actions
-from learners.environments.index import RESET, Outcome, StateIndex, Transition, equal
+from learners.environments.index import (
+    RESET,
+    Outcome,
+    StandIn,
+    StateIndex,
+    Transition,
+    equal,
+    holds,
+)
 from learners.environments.letters import letter_positions
 from learners.environments.logged import LoggedSteps
 from learners.environments.recorder import NO_TRACES, Traces, require_room
@@ -106,6 +114,8 @@ def _pair_in(index: StateIndex, logged: StateIndex, pair: int) -> int:
 def _require_same_label(
     env: Environment, step: Transition, outcome: Outcome, record: ExperienceRecord
 ) -> None:
+    if holds((step.state, step.action, step.next_state), StandIn):  # `is` would misjudge one.
+        return
     with suppress(ProgramError):  # The label may need an `info`, which a log does not have.
         if not may_be_recorded(letter := env.letter(step), outcome.letter, record.levels):
             raise _foreign(

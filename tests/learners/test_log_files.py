@@ -180,3 +180,12 @@ def test_the_command_learns_evaluates_and_goes_on_online(tmp_path, monkeypatch):
     assert learners.Experience.load("run/experience.json").samples == 5100
     assert "or use learn" in run("plan reach steps.CSV")[1]["message"]
     assert "no setting 'size'" in run("learn reach steps.CSV --env-arg size=4")[1]["message"]
+    assert "is text" in run("learn reach steps.CSV --env-arg actions=up,down")[1]["message"]
+
+
+def test_what_is_listed_as_text_stays_text(tmp_path):
+    (path := tmp_path / "log.csv").write_text(HEADER + "1,1.1,0,0,1.10,no\n1,1.10,TRUE,0,null,yes")
+    steps = []
+    names = {"states": ["1.1", "1.10", "null"], "actions": ["0", "TRUE"]}
+    Log.from_csv(path, lambda step: steps.append(step[:4]) or 0, **names)
+    assert steps[:2] == [("1.1", "0", 0, "1.10"), ("1.10", "TRUE", 0, "null")]

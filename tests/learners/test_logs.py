@@ -461,3 +461,13 @@ def test_a_log_from_elsewhere_starts_none(step, message):
     lake = learners.Simulator(gymnasium.make("FrozenLake-v1"), lambda t: t.next_state == 15)
     with pytest.raises(InvalidInput, match=message):
         learners.learn(PAID, lake, epsilon=0.1, experience=Log([[step]], reward))
+
+
+def test_noisy_rewards_lead_to_fewer_levels():
+    rng = random.Random(0)
+    log = Log([[(0, 0, rng.random(), 0, False) for _ in range(1000)]], reward, states=1)
+    noisy = [objectives.discounted_reward(between=(0, 1), levels=k, gamma=0.5) for k in (41, 3)]
+    many, few = (learners.learn(f, log, epsilon=0.01) for f in noisy)
+    assert "levels=" in many.reason
+    assert "levels=" not in few.reason
+    assert few.upper - few.lower < many.upper - many.lower

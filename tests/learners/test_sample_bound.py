@@ -228,3 +228,8 @@ def test_what_has_no_bound_is_refused_with_a_remedy():
         learners.sample_bound(
             objectives.probability("F g"), learners.Simulator(grid, grid.label), epsilon=0.1
         )
+
+
+def test_a_bound_may_be_beyond_the_floats():
+    env = learners.MDP({0: {0: [(1, 0, 1)]}}, start=0, label=reward)
+    assert learners.sample_bound(objectives.reach(gamma=0.5), env, epsilon=1e-300) > 10**600

@@ -162,3 +162,46 @@ def test_only_the_new_forms_need_the_new_version(tmp_path):
     for state, version in ('{"class":', 1), (Place(Move.GO, 0), 1), (Room.HALL, 4):
         planned(state).save(tmp_path / "file")
         assert json.loads((tmp_path / "file").read_text())["version"] == version
+
+
+class StatedHouse(House):
+    def structure(self, state, action):
+        room = Room.ATTIC if action is Push.CLIMB else state.room
+        spots = [dataclasses.replace(state, room=room, tired=tired) for tired in (False, True)]
+        return "tiring", [(spot, 0, False) for spot in spots]
+
+
+def test_a_structure_gets_real_states_after_a_checkpoint(tmp_path):
+    options = {"epsilon": 0.1, "seed": 0, "checkpoint": tmp_path / "run.json"}
+    first = learners.learn(HEIGHT, StatedHouse(), max_samples=5, **options)
+    later = learners.learn(HEIGHT, StatedHouse(), **options)
+    assert later.within_epsilon
+    assert later.lower <= 1 <= later.upper
+    assert later.policy.action(0, Spot(Room.HALL)) is Push.CLIMB
+    assert later.experience.samples == first.samples + later.samples
+
+
+def test_a_start_whose_classes_no_reset_shows_is_refused_under_a_structure():
+    env = House()
+    env.structure = StatedHouse().structure
+    env.reset = lambda seed=None: (Spot(None), {})
+    with pytest.raises(type2.InvalidInput, match=r"structure= needs.*classes="):
+        learners.learn(HEIGHT, env, epsilon=0.1, experience=Experience.load(EXPERIENCE))
+
+
+def test_a_saved_log_is_not_taken_for_another_labels(tmp_path):
+    env = House()
+    env.label = lambda step: Room.ATTIC if step.action is Push.CLIMB else Room.HALL
+    episode = [(Spot(Room.HALL), Push.CLIMB, 0, Spot(Room.ATTIC), False)]
+    env.actions = lambda state: list(Push)
+    learners.Log([episode], env.label).experience.save(tmp_path / "log")
+    loaded = Experience.load(tmp_path / "log")
+    result = learners.learn(HEIGHT, env, epsilon=0.1, experience=loaded, max_samples=10, seed=0)
+    assert result.experience.samples == 11
+
+
+def test_an_enum_stands_for_its_members_as_actions():
+    world = learners.GridWorld("A.g")
+    assert learners.Simulator(world, world.label, actions=Push).actions(0) == tuple(Push)
+    log = learners.Log([[(0, Push.WAIT, 0, 0, False)]], lambda step: 0, actions=Push)
+    assert log.actions(0) == tuple(Push)
