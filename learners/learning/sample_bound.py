@@ -116,8 +116,8 @@ def _proved(
     budget: Budget,
 ) -> int:
     """N of Lemma 23, under the names that it has there."""
-    from learners.learning.reward_free import SHARE, SMALLEST_BATCH, TAIL, sweeps_for  # Numba.
-    from learners.learning.rounds import MOST_DRAWS
+    from learners.learning.effort import MOST_DRAWS  # These load Numba.
+    from learners.learning.reward_free import SHARE, SMALLEST_BATCH, TAIL, sweeps_for
 
     target = accuracy.epsilon - 2 * automaton.error
     letters = budget.enforce(lambda: horizon(automaton, TAIL * target))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import learners
 import objectives
 import type2
-from learners.learning import exploration, optimism, reward_free, rounds
+from learners.learning import exploration, lower_bound, optimism, reward_free, rounds
 from learners.learning.sampling_loops import StepCounts
 from learners.statistics.kl import greatest_kl_radius, kl_radius, kl_upper_bound
 from tests.support import oracles
@@ -84,7 +84,7 @@ def schedule_alone(monkeypatch):
         return StepCounts(steps=int(wanted[1]), resets=1)
 
     monkeypatch.setattr(exploration.Explorer, "explore", waste)
-    monkeypatch.setattr(rounds.Learner, "_rollouts_pay", lambda *_: False)
+    monkeypatch.setattr(lower_bound.LowerBound, "rollouts_pay", lambda *_: False)
 
 
 @pytest.mark.parametrize("method", ["certified", "uniform"])
