@@ -1,4 +1,4 @@
-"""The share of the steps that makes their number provable (Lemma 23 of docs/guarantee.md).
+"""The share of the steps that makes their number provable (Lemma 23 of docs/steps.md).
 
 It follows the policy that meets the most uncertainty, whatever the rewards, as reward-free
 exploration does (Kaufmann et al., 2021).

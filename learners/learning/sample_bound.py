@@ -1,4 +1,4 @@
-"""``sample_bound``: a number of steps that suffices (Lemma 23 of docs/guarantee.md)."""
+"""``sample_bound``: a number of steps that suffices (Lemma 23 of docs/steps.md)."""
 
 import math
 import warnings

@@ -21,8 +21,8 @@ from learners.product.product import AutomatonArrays, Product, ProductMDP
 
 # None of these affects the validity of the bounds.
 _LEAST_SWEEPS = 8
-_SETTLED = 1 / 15, 1 / 50  # Of the gap, that is left to later sweeps: at first, and once decisive.
-_COLOURS = 16, 64  # Likewise. Only a small product gets the second.
+_SETTLED = 1 / 25, 1 / 50  # Of the gap, that is left to later sweeps: at first, and once decisive.
+_COLOURS = 16, 32, 64  # For a large product, a small one, and a small one once decisive.
 _SMALL = 2**9  # States of the product, as is the next.
 _MOST_COLOURED = 2**18
 
@@ -172,7 +172,7 @@ class ValueBounds:
             return 1
         if self.estimates.size > _MOST_COLOURED:
             return 1
-        colours = _COLOURS[self.is_decisive and self.estimates.size <= _SMALL]
+        colours = _COLOURS[1 + self.is_decisive if self.estimates.size <= _SMALL else 0]
         return min(colours, self._most_states)
 
     def make_room(self) -> None:

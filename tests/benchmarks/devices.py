@@ -17,7 +17,7 @@ MOST = 4  # Times the steps with all devices.
 
 
 def colours(count):
-    return [(value_bounds, "_COLOURS", (count, count))]
+    return [(value_bounds, "_COLOURS", (count,) * 3)]
 
 
 def margins(sizes, weights):

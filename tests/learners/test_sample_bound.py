@@ -1,4 +1,4 @@
-"""Lemma 23 of docs/guarantee.md, part by part, and ``sample_bound``."""
+"""Lemma 23 of docs/steps.md, part by part, and ``sample_bound``."""
 
 import math
 import random
