@@ -37,6 +37,10 @@ class Explorer:
         self._values = np.zeros(0)
         self._rounds = self._latest_draws = 0
 
+    @property
+    def is_finding_pairs(self) -> bool:
+        return self._first_visits.new_pairs(self._bounds.sets) > 0
+
     def abandon_episode(self) -> None:
         """Others are about to take steps."""
         self._state = BETWEEN_EPISODES

@@ -31,12 +31,16 @@ class FirstVisits:
         self._known_before: Mask | None = None  # By state, if that round was its own.
         self._depth = _DEEPEST
 
+    def new_pairs(self, sets: ConfidenceSets) -> int:
+        """How many were tried since ``take`` was last called."""
+        return int(np.count_nonzero(sets.visits)) - self._tried
+
     def take(
         self, sets: ConfidenceSets, frontier: Mask, draws: int, state: int, limits: StepLimits
     ) -> StepCounts:
         """Take no step, unless the last round, of so many ``draws``, found new pairs cheaply."""
         transitions = sets.empirical.transitions
-        new = int(np.count_nonzero(sets.visits)) - self._tried
+        new = self.new_pairs(sets)
         self._tried += new
         is_wanted = frontier & (sets.visits == 0)
         self._adapt_depth(transitions, is_wanted, sets.visits == 0)

@@ -88,7 +88,7 @@ class LowerBound:
             width = max(width, self.evaluation.width_after(draws_left))
         return self.evaluation.roll_out(workers, width, self.target / 25, limits)
 
-    def rollouts_pay(self, explorable_gap: float, explored: int) -> bool:
+    def rollouts_pay(self, explorable_gap: float, explored: int, is_finding_pairs: bool) -> bool:
         """The two sides of the gap fall alike with their steps, so compare gap per step."""
         if self._log_inverse_delta is None or not explored:
             return False
@@ -100,6 +100,8 @@ class LowerBound:
         is_shown = self._bounds.start_estimate - self.best.lower <= self.target / 4
         if is_far and (is_shown or not self.is_closing):
             return False
+        if is_finding_pairs and self._parts.monitor.part_used < _CLOSING:
+            return False  # A policy that is frozen now would only use up a part of event E.
         evaluation = self.evaluation
         if evaluation is None or not evaluation.draws:
             return True

@@ -153,7 +153,8 @@ class Learner:
             schedule = None
         rolls_out = self._lower.is_under_way
         if not (rolls_out or schedule):
-            rolls_out = self._lower.rollouts_pay(contributions.sum(), self._explored)
+            is_finding = self._explorer.is_finding_pairs
+            rolls_out = self._lower.rollouts_pay(contributions.sum(), self._explored, is_finding)
         if rolls_out or schedule:
             self._explorer.abandon_episode()
         try:

@@ -64,7 +64,7 @@ def sample_bound(
         max_size: The most edges of the objective's automaton.
 
     Returns:
-        The number of steps.
+        The number of steps. The paper's may be too long to print: take ``math.log10`` of it.
 
     Raises:
         InvalidInput: An option is out of range, or ``env`` cannot say how large it is.

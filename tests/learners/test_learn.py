@@ -301,3 +301,41 @@ def test_an_unlucky_or_poor_first_trial_does_not_end_the_rollouts(name, seed, us
     task = TASKS[name]()
     options = {"epsilon": task.epsilon, "seed": seed, "max_samples": 2 * usual}
     assert learners.learn(task.f, task.mdp(), **options).within_epsilon
+
+
+def test_no_policy_is_frozen_while_new_pairs_are_being_found():
+    """At first the best stream seems within reach, and so the upper bound seems close."""
+    cliff = learners.MDP.from_gymnasium(gymnasium.make("CliffWalking-v1"), reward)
+    f = objectives.discounted_reward(rewards=[-100, -1, 0], gamma=0.9)
+    result = learn(f, cliff, epsilon=5, seed=0)
+    assert result.within_epsilon
+    assert result.experience.record.evaluations == 1
+
+
+def test_a_deterministic_maze_takes_few_more_steps_than_it_has_pairs():
+    cells = ["A" + "." * 19, *["." * 20] * 18, "." * 19 + "g"]
+    world = learners.GridWorld("\n".join(cells))
+    f = objectives.discounted_ltl("F g", gamma=0.99)
+    result = learn(f, Simulator(world, world.label), epsilon=0.01, seed=0, deterministic=True)
+    assert result.within_epsilon
+    assert result.samples < 1.2 * 4 * 400
+
+
+def test_states_beyond_the_horizon_are_left_alone():
+    """A binary tree without end, of which three levels matter."""
+    tree = Scripted(lambda env, action: (2 * env.state + 1 + action, action, False), states=2**62)
+    f = objectives.finite_horizon_reward(horizon=3)
+    result = learn(f, Simulator(tree, reward), epsilon=0.01, seed=0, deterministic=True)
+    assert result.lower > 2.99
+    assert result.samples < 200
+
+
+def test_a_run_that_is_cut_short_ends_by_certifying_its_policy():
+    cells = ["A" + "." * 15, *["." * 16] * 14, "." * 15 + "g"]
+    world = learners.GridWorld("\n".join(cells), slip=0.1)
+    mdp = learners.MDP.from_gymnasium(world, world.label)
+    f = objectives.discounted_ltl("F g", gamma=0.99)
+    result = learn(f, mdp, epsilon=0.01, seed=0, max_samples=40_000)
+    value = learners.evaluate(result.policy, f, mdp, epsilon=1e-6).lower
+    assert not result.within_epsilon
+    assert 0.8 * value < result.lower <= value
