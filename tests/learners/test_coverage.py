@@ -52,6 +52,7 @@ ADVERSARIES = {
     "a rare ruin": (adversaries.rare_ruin(Fraction(1, 40)), "all_alike"),
     "a leaky chain": (adversaries.leaky_chain(20, Fraction(1, 600)), "all_alike"),
     "a noisy chain": (adversaries.noisy_chain(6), "upper_table"),
+    "one of many coins": (adversaries.one_of_many_coins(4), "upper_table"),
     "near ties": (adversaries.near_ties(12), "confidence_sets"),
     "one coin": (adversaries.near_ties(1), "evaluations"),
     "an uncertain start": (adversaries.uncertain_start(Fraction(1, 4)), "upper_table"),
@@ -60,7 +61,10 @@ RUNS = 40
 
 
 def failures(problem, delta, **options):
-    env, options = problem.mdp(), {"epsilon": 0.02, "max_samples": 1500} | options
+    """A sole start is stated, so that no slack in the reset's bound hides a fault in the rest."""
+    env = problem.mdp()
+    stated = {"max_starts": 1} if len(problem.starts) == 1 else {}
+    options = {"epsilon": 0.02, "max_samples": 1500} | stated | options
     return sum(outcome(problem, env, delta=delta, seed=seed, **options)[0] for seed in range(RUNS))
 
 

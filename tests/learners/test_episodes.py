@@ -22,12 +22,13 @@ SWITCHING = oracles.Problem(
 )
 
 
-def mean_return(group_size, credit, pause=10**6):
+def mean_return(group_size, credit, pause=10**6, worth_fetching=np.inf):
     env = Simulator(TimeLimit(black_box(SWITCHING), 4), reward, actions=[0])
     f = SWITCHING.objective()
     sampler, credit = sampler_for(env, f.alphabet, 0), np.array([credit], float)
     automaton = automaton_arrays(f.automaton(1e-9))
-    policy = RolloutPolicy(automaton, np.zeros((1, 2), int), credit, credit + 1, 0, group_size)
+    tables = np.zeros((1, 2), int), credit, credit + 1
+    policy = RolloutPolicy(automaton, *tables, 0, group_size, worth_fetching)
     group, returns = EpisodeGroup(np.zeros((1, 2))), []
     while len(returns) * group_size < 4000:
         batch = sampler.run_loop(roll_out, pause, policy, group, StepLimits(0, 1000, pause, pause))
@@ -39,6 +40,12 @@ def mean_return(group_size, credit, pause=10**6):
 def test_with_the_true_values_as_credit_the_mean_is_the_policys_value(group_size, pause):
     assert SWITCHING.optimum() == 4.5
     assert mean_return(group_size, [4.5, 5.5], pause) == pytest.approx(4.5, abs=0.06)
+
+
+@pytest.mark.parametrize("pause", [10**6, 7])
+def test_episodes_that_only_fetch_others_add_nothing_of_their_own(pause):
+    assert mean_return(4, [4.5, 5.5], pause, worth_fetching=0) == pytest.approx(4.5, abs=0.06)
+    assert mean_return(4, [0, 0]) + 0.5 < mean_return(4, [0, 0], pause, worth_fetching=0) < 4.5
 
 
 def test_with_no_credit_a_larger_group_loses_less():

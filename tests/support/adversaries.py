@@ -44,6 +44,15 @@ def near_ties(actions):
     return Problem(table, {0: Fraction(1)}, reach(Fraction(1, 2)))
 
 
+def one_of_many_coins(states):
+    """One coin decides, so the whole pool may fall on it. The others only share the stakes."""
+    table = {"hall": {k: [(1, k, 0, False)] for k in range(states)}}
+    for k in range(states):
+        chance = Fraction(1, 20 if k else 2)
+        table[k] = {"toss": [(chance, *WON), (1 - chance, *LOST)]}
+    return Problem(table, {"hall": Fraction(1)}, reach(Fraction(9, 10)))
+
+
 def uncertain_start(chance):
     table = {0: {"go": [(1, *WON)]}, 1: {"go": [(1, *LOST)]}}
     return Problem(table, {0: chance, 1: 1 - chance}, reach(Fraction(1, 2)))
