@@ -1,6 +1,7 @@
 """Each argument of each public call, replaced by a wrong one: a result or a type2.Error."""
 
 import contextlib
+import functools
 import inspect
 from pathlib import Path
 
@@ -31,6 +32,17 @@ def reward(step):
     return step.reward
 
 
+def refused(method):
+    """For one that takes no argument as right."""
+
+    @functools.wraps(method)
+    def call(*arguments, **options):
+        with pytest.raises(type2.InvalidInput):
+            method(*arguments, **options)
+
+    return call
+
+
 def calls():
     """By public name: the function, and arguments that are right."""
     f, w, x = objectives.reach(gamma=0.5), type2.Stream.lasso([], [1]), type2.Real(2)
@@ -49,6 +61,11 @@ def calls():
     Path("a.hoa").write_text(omega.to_hoa())
     Path("a.props").write_text("const a; Pmax=? [ F x=a ]")
     Path("a.prism").write_text(PRISM)
+    Path("log.csv").write_text(
+        "episode,state,action,reward,next_state,terminated\n0,0,0,1,1,true\n"
+    )
+    episodes = [[(0, 0, 1, 1, True)]]
+    log = learners.Log(episodes, reward)
     gamma, both = {"gamma": 0.5}, {"gamma": 0.5, "gamma_accept": 0.5}
     epsilon, start = {"epsilon": 0.5}, {"start": 0, "gamma": 0.5}
 
@@ -179,6 +196,13 @@ def calls():
         "learners.Run.report": (lambda lower, upper: in_a_run("report", lower, upper), [0, 1], {}),
         "learners.Run.step": (lambda action: in_a_run("step", action), ["go"], {}),
         "learners.Run.stop": (lambda reason: in_a_run("stop", reason), ["Enough."], {}),
+        "learners.GridWorld.structure": (world.structure, [0, 1], {}),
+        "learners.Log": (learners.Log, [episodes, reward], {}),
+        "learners.Log.from_csv": (learners.Log.from_csv, ["log.csv", reward], {}),
+        "learners.Log.actions": (log.actions, [0], {}),
+        "learners.Log.state": (log.state, [0, {}], {}),
+        "learners.Log.reset": (refused(log.reset), [], {}),
+        "learners.Log.step": (refused(log.step), [0], {}),
         "learners.Simulator": (learners.Simulator, [gym, reward], {}),
         "learners.check_env": (learners.check_env, [simulator], {"steps": 20}),
         "learners.evaluate": (learners.evaluate, [policy, f, mdp], epsilon),

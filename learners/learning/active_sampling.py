@@ -50,7 +50,7 @@ class ActiveSamplingTask:
             else:
                 # A pair may be passed for another's sake, and then it needs no quota.
                 wanted[(reward < reward.max() / 1000) & (visits > 0)] = limits.usual
-                wanted[RESET] = limits.usual // 8 + 1
+                wanted[RESET] = limits.usual // 8 + 1 if reward[RESET + 1 :].any() else limits.usual
                 counts = visits.astype(np.int64)
                 tables = self._best_pairs(reward, values), counts, counts + wanted
                 policy = ExplorationPolicy(*map(sampler.indexable, tables))

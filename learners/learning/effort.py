@@ -20,7 +20,7 @@ _MOST_REPEATS = 64  # Of the backups between two rounds, where a few steps say m
 _STILL = 8  # Times the move at which sweeps pause: a smaller one is not worth a repeat.
 
 
-class Effort:
+class RoundEffort:
     """In its methods, ``explored`` counts the draws other than those of the rollouts."""
 
     def __init__(self, parts: RunParts, bounds: ValueBounds, lower: LowerBound) -> None:

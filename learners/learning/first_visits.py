@@ -19,6 +19,7 @@ _NOT_WANTED = -2
 
 _DRAWS_PER_FIRST_VISIT = 6  # At most, in the round before, where steps are random.
 _LONGEST_WALK = 32  # Likewise.
+_LONGEST_DETOUR = 2  # Where one visit settles a pair, the tables may show that it is needless.
 _DEEPEST = 1024
 
 
@@ -48,11 +49,13 @@ class FirstVisits:
         if new <= (0 if sets.all_alike else draws / _DRAWS_PER_FIRST_VISIT) or not is_wanted.any():
             return total
         self._known_before = _is_reached(transitions)
+        is_exact = sets.all_alike and sets.complete[RESET + 1 :].any()
         task = _FirstVisitsTask(
             successor=_successors(transitions, is_wanted),
             is_reached=self._known_before,
             depth=self._depth,
             longest_walk=math.inf if sets.all_alike else _LONGEST_WALK,
+            longest_detour=_LONGEST_DETOUR if is_exact else math.inf,
             state=state,
         )
         for taken in self._workers.run(task, limits):
@@ -94,6 +97,7 @@ class _FirstVisitsTask:
     is_reached: Mask  # By state.
     depth: int  # How far beyond those states it may go.
     longest_walk: float  # It gives up after so many draws that find nothing new.
+    longest_detour: float  # It pauses before a longer route, once it has found enough.
     state: int
 
     def run(self, sampler: Sampler, limits: StepLimits, workers: int) -> StepCounts:
@@ -107,6 +111,8 @@ class _FirstVisitsTask:
                 route = [(state, RESET)]
             elif not route or route[-1][0] != state:
                 route = graph.route_to_untried(state)
+                if len(route) > self.longest_detour + 1 and steps - walked >= limits.if_stale:
+                    break
             if not route:
                 break
             _, pair = route.pop()

@@ -11,7 +11,7 @@ from gmpy2 import mpq
 from learners.arrays import Floats
 from learners.environments.index import RESET
 from learners.learning.confidence_sets import ConfidenceSequence
-from learners.learning.effort import Effort
+from learners.learning.effort import RoundEffort
 from learners.learning.events import Events
 from learners.learning.exploration import Explorer
 from learners.learning.gap import contributions_to_gap, contributions_to_upper
@@ -72,7 +72,7 @@ class Learner:
         self._evaluation_key = self.evaluation_key()
         self.target = float(min(run.epsilon - 2 * product.error, 2**1000))
         self._lower = LowerBound(run.parts, product, self.bounds, events.evaluations, self.target)
-        self._effort = Effort(run.parts, self.bounds, self._lower)
+        self._effort = RoundEffort(run.parts, self.bounds, self._lower)
         self._is_certified = False
         self.time_limit = TimeLimitWatch()
         self._explored = int(sampler.visits().sum())  # Draws, other than those of the rollouts.

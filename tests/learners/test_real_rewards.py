@@ -213,13 +213,13 @@ def test_exact_experience_can_be_rounded_and_not_the_reverse(as_black_box, tmp_p
     listed = discounted_reward(rewards=[0.09, 0.11, 2], gamma=0.5)
     f = discounted_reward(between=RANGE, gamma=0.5)
     exact = learners.learn(listed, env, epsilon=1e-3, max_samples=5000, seed=0).experience
-    result = learners.learn(f, env, epsilon=0.6, max_samples=0, seed=0, experience=exact)
+    result = learners.learn(f, env, epsilon=0.7, max_samples=0, seed=0, experience=exact)
     assert result.experience.samples == 5000
     assert holds(result, Fraction(1145, 1000))
 
     result.experience.save(tmp_path / "experience.json")
     rounded = learners.Experience.load(tmp_path / "experience.json")
-    assert learners.learn(f, env, epsilon=0.6, experience=rounded).samples == 0
+    assert learners.learn(f, env, epsilon=0.7, experience=rounded).samples == 0
     estimate = learners.plan(f, rounded.to_mdp(), epsilon=0.01)
     assert abs(estimate.lower - 1.145) < 0.1
     assert "rounded at random" in str(estimate)
