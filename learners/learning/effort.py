@@ -46,7 +46,8 @@ class RoundEffort:
         _, _, monitor, _, known, _ = self._parts
         bounds = self._bounds
         is_near = self._is_within(_NEAR)
-        backups = _BACKUPS_PER_DRAW[is_near] * max(draws, explored // self._growth)
+        per_draw = _BACKUPS_PER_DRAW[is_near and bounds.contracts]  # Or else they never settle.
+        backups = per_draw * max(draws, explored // self._growth)
         few_say_much = known.structure or known.most_outcomes == 1
         bounds.is_decisive = few_say_much or sets.all_alike or is_near or self._lower.is_closing
         bounds.back_up(sets, backups)

@@ -50,6 +50,7 @@ class ValueBounds:
         self._open_memories = np.flatnonzero(automaton.low < automaton.high)
         self._is_acyclic = _leads_only_onward(automaton)
         self._finals: set[int] = set()  # The final states that were reached.
+        self._bets: dict[tuple[int, int], Thresholds] = {}  # By the states met, and those drawn.
         self._pooled_at = 0.0  # The draws for which the colours share event B's pool, if any.
         self.lower = self.lower_table(product.table(0))
         self.upper = upper_table(automaton.high, 0, 1, 1)
@@ -153,12 +154,12 @@ class ValueBounds:
         first_pair = sets.empirical.transitions.first_pair
         drawn_before = np.cumsum(sets.visits)[first_pair - 1]
         is_drawn = np.append(np.diff(drawn_before), sets.visits[RESET]) > 0
-        bets = thresholds_of_bets(
-            zero, self._events.upper_table, self._most_states, is_drawn, self._own_anchors
-        )
-        return thresholds_while_alike(
-            zero, self._events.all_alike
-        ) if sets.all_alike else bets, bets
+        if (shape := (len(is_drawn), int(is_drawn.sum()))) not in self._bets:
+            fixed = self._events.upper_table, self._most_states
+            self._bets = {shape: thresholds_of_bets(zero, *fixed, is_drawn, self._own_anchors)}
+        if sets.all_alike:
+            return thresholds_while_alike(zero, self._events.all_alike), self._bets[shape]
+        return self._bets[shape], self._bets[shape]
 
     def _optimism(self, thresholds: Thresholds) -> Optimism:
         room = np.empty((3, self.upper.values.shape[2]))

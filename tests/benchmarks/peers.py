@@ -17,7 +17,9 @@ from tests.support.tasks import chosen, seeds
 ROOT = Path(__file__).parents[2]
 RLBERRY = Path(os.environ.get("RLBERRY") or ROOT / ".rlberry")
 CAP = 3_276_800
-UCBVI_CAP = 102_400  # It plans after every episode, and no task takes type2 so long.
+# UCBVI plans after every episode, so it is stopped once it is well behind.
+UCBVI_CAP = 51_200
+UCBVI_CAPS = {"lake8-firm": 3200, "office1": 3200, "office3": 9051, "taxi": 25_600, "craft": 18_102}
 
 
 def horizon(task):
@@ -33,13 +35,13 @@ def crm(task):
     return cells(*best_setting(run, q_learning.SETTINGS, seeds(), task.epsilon, CAP))
 
 
-def ask(worker, task):
+def ask(worker, task, cap):
     request = {
         "model": {name: part.tolist() for name, part in asdict(task.model).items()},
         "horizon": horizon(task),
         "epsilon": task.epsilon,
         "seeds": len(seeds()),
-        "cap": UCBVI_CAP,
+        "cap": cap,
     }
     print(json.dumps(request, default=str), file=worker.stdin, flush=True)
     if not (answer := worker.stdout.readline()):
@@ -53,7 +55,7 @@ def ucbvi():
     """rlberry needs an older Gymnasium than this project, so it runs in another process."""
     if not (RLBERRY / "installed").exists():
         print("Skipped UCBVI: it needs rlberry, which `make rlberry` installs.")
-        yield lambda task: ("skipped", "")
+        yield lambda task, cap: ("skipped", "")
         return
     command = [RLBERRY / "bin/python", "-m", "tests.benchmarks.ucbvi"]
     pipe = subprocess.PIPE
@@ -66,4 +68,5 @@ def main():
     with ucbvi() as run_ucbvi:
         heading("task", "type2", "Q-learning", "its best setting", "UCBVI", "its best setting")
         for name, task in tasks:
-            row(name, until_optimal(task, CAP), *crm(task), *run_ucbvi(task))
+            peers = *crm(task), *run_ucbvi(task, UCBVI_CAPS.get(name, UCBVI_CAP))
+            row(name, until_optimal(task, CAP), *peers)

@@ -96,7 +96,7 @@ def test_multi_with_two_questions_asks_for_a_front(run, tmp_path):
 )
 def test_learn_takes_a_probability_only_with_a_least_chance(run, objective):
     line = f"learn {objective} courier.prism --env-arg N=1 --epsilon 0.2 --seed 0 --json"
-    assert "min_probability" in json.loads(run(line).stdout)["message"]
+    assert "--min-probability" in json.loads(run(line).stdout)["message"]
     done = run(f"{line} --min-probability 0.1 --plot a.png")
     answer = json.loads(done.stdout)
     assert (done.exit_code, answer["minimizes"]) == (0, True)
