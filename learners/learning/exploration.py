@@ -16,6 +16,8 @@ from learners.learning.workers import Workers
 from learners.product.product import Product, ProductMDP
 
 _NEGLIGIBLE = 0.25  # Of the target: a discounted gap that is not worth a step.
+_MUCH = 0.2  # Of the gap. Where the start is so much of it, resets are taken to be cheap.
+_RESETS_PER_STEP = 8
 _TURN = 8  # One round in so many neither follows the optimistic policy nor uses set_state=.
 
 
@@ -80,10 +82,13 @@ class Explorer:
         if len(self._values) != states:
             self._values = np.zeros(states)
         is_exact = sets.complete & (np.diff(transitions.first_outcome) == 1)
+        contributions = np.where(~is_exact & (contributions > 0), contributions, 0)
+        if contributions[RESET] > _MUCH * contributions.sum():
+            contributions[RESET] *= _RESETS_PER_STEP
         task = ActiveSamplingTask(
             transitions=transitions,
             visits=visits,
-            contributions=np.where(~is_exact & (contributions > 0), contributions, 0),
+            contributions=contributions,
             is_frontier=frontier,
             all_alike=sets.all_alike,
             deterministic=self._known.most_outcomes == 1,
