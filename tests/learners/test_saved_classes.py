@@ -50,7 +50,7 @@ def planned(state, action="go"):
     return learners.plan(REWARD, mdp, epsilon=0.1).policy
 
 
-@pytest.mark.parametrize("value", VALUES, ids=repr)
+@pytest.mark.parametrize("value", VALUES, ids=lambda value: type(value).__name__)
 def test_a_loaded_policy_knows_the_real_object(value, tmp_path):
     planned(value, value).save(path := tmp_path / "file")
     first = path.read_text()
