@@ -1,4 +1,5 @@
 import functools
+import gc
 import itertools
 import math
 import os
@@ -98,6 +99,13 @@ def test_an_overflow_on_one_stream_is_never_consistent(overflow):
     assert report.verdict == "refuted", report
 
 
+@pytest.fixture
+def no_garbage():
+    """A timeout that landed in the finaliser of an earlier test's object would be reported."""
+    gc.collect()
+
+
+@pytest.mark.usefixtures("no_garbage")
 def test_the_timeout_stops_a_deep_run():
     def spin(h):
         while h == 0:
@@ -112,6 +120,7 @@ def test_the_timeout_stops_a_deep_run():
     assert threading.active_count() == threads
 
 
+@pytest.mark.usefixtures("no_garbage")
 @pytest.mark.parametrize("depth", [0, 5000])
 def test_a_timeout_lets_the_clean_up_finish(depth):
     reading, writing = os.pipe()  # Not a list, whose change would make the program impure.
