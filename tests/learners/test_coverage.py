@@ -60,12 +60,12 @@ ADVERSARIES = {
 RUNS = 40
 
 
-def failures(problem, delta, **options):
+def failures(problem, delta, runs=RUNS, **options):
     """A sole start is stated, so that no slack in the reset's bound hides a fault in the rest."""
     env = problem.mdp()
     stated = {"max_starts": 1} if len(problem.starts) == 1 else {}
     options = {"epsilon": 0.02, "max_samples": 1500} | stated | options
-    return sum(outcome(problem, env, delta=delta, seed=seed, **options)[0] for seed in range(RUNS))
+    return sum(outcome(problem, env, delta=delta, seed=seed, **options)[0] for seed in range(runs))
 
 
 @pytest.mark.parametrize("delta", [0.1, 0.5])
@@ -95,9 +95,9 @@ def test_each_of_those_problems_catches_a_narrower_bound(monkeypatch, name):
             return true._replace(**{part: math.log(100 / delta / percent)})
 
         monkeypatch.setattr(certified, "events_for_one_objective", overspent)
-    assert failures(problem, 0.1, epsilon=0.3 if part == "evaluations" else 0.02) > allowed(
-        RUNS, 0.1
-    )
+    epsilon = 0.3 if part == "evaluations" else 0.02
+    runs = 3 * RUNS if name == "an uncertain start" else RUNS  # It fails only one time in three.
+    assert failures(problem, 0.1, runs, epsilon=epsilon) > allowed(runs, 0.1)
 
 
 @pytest.mark.parametrize(
